@@ -1,0 +1,1 @@
+"""Run a dbt project, unchanged, as native Dagster assets."""

@@ -1,0 +1,120 @@
+"""A column and its type, as templates know them."""
+
+import re
+from typing import ClassVar
+
+from dbt_assets.core.relation import quote
+
+_SIZED = re.compile(r"([^(]+?)\s*\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\)")
+STRINGS = {"text", "varchar", "character varying", "character", "char", "nvarchar", "nchar"}
+FLOATS = {"real", "float", "float4", "float8", "double", "double precision"}
+NUMERICS = {"numeric", "decimal"}
+INTEGERS = {
+    *("tinyint", "smallint", "int", "integer", "bigint", "hugeint", "int2", "int4", "int8"),
+    *("utinyint", "usmallint", "uinteger", "ubigint", "uhugeint"),
+    *("smallserial", "serial", "bigserial"),
+}
+
+
+class Column:
+    """An engine with other quotes or type names subclasses this."""
+
+    QUOTES: ClassVar[str] = '""'
+    TYPE_LABELS: ClassVar[dict[str, str]] = {"STRING": "TEXT"}
+
+    def __init__(
+        self,
+        column: str,
+        dtype: str,
+        char_size: int | None = None,
+        numeric_precision: int | None = None,
+        numeric_scale: int | None = None,
+    ) -> None:
+        self.column = column
+        self.dtype = dtype
+        self.char_size = char_size
+        self.numeric_precision = numeric_precision
+        self.numeric_scale = numeric_scale
+
+    def __repr__(self) -> str:
+        return f"<Column {self.name} ({self.data_type})>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Column) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.column, self.dtype))
+
+    @classmethod
+    def create(cls, name: str, label_or_dtype: str) -> "Column":
+        return cls(name, cls.translate_type(label_or_dtype))
+
+    @classmethod
+    def from_description(cls, name: str, raw_data_type: str) -> "Column":
+        if sized := _SIZED.fullmatch(raw_data_type):
+            dtype, size, scale = sized.groups()
+            if dtype.lower() in STRINGS:
+                return cls(name, dtype, int(size))
+            if dtype.lower() in NUMERICS:
+                return cls(name, dtype, None, int(size), int(scale or 0))
+        return cls(name, raw_data_type)
+
+    @classmethod
+    def translate_type(cls, dtype: str) -> str:
+        return cls.TYPE_LABELS.get(dtype.upper(), dtype)
+
+    @classmethod
+    def string_type(cls, size: int) -> str:
+        return f"character varying({size})"
+
+    @classmethod
+    def numeric_type(cls, dtype: str, precision: int | None, scale: int | None) -> str:
+        return dtype if precision is None or scale is None else f"{dtype}({precision},{scale})"
+
+    @property
+    def name(self) -> str:
+        return self.column
+
+    @property
+    def quoted(self) -> str:
+        return quote(self.column, self.QUOTES)
+
+    @property
+    def data_type(self) -> str:
+        if self.is_string() and self.char_size:
+            return f"{self.dtype}({self.char_size})"
+        if self.is_numeric():
+            return self.numeric_type(self.dtype, self.numeric_precision, self.numeric_scale)
+        return self.dtype
+
+    def _is(self, family: set[str]) -> bool:
+        return self.dtype.lower().partition("(")[0] in family and not self.dtype.endswith("]")
+
+    def is_string(self) -> bool:
+        return self._is(STRINGS)
+
+    def is_float(self) -> bool:
+        return self._is(FLOATS)
+
+    def is_integer(self) -> bool:
+        return self._is(INTEGERS)
+
+    def is_numeric(self) -> bool:
+        return self._is(NUMERICS)
+
+    def is_number(self) -> bool:
+        return self.is_integer() or self.is_numeric() or self.is_float()
+
+    def string_size(self) -> int:
+        if not self.is_string():
+            raise TypeError(f"column {self.name} is {self.data_type}, which has no string size")
+        return self.char_size or 256  # what dbt reports for text of any length
+
+    def can_expand_to(self, other_column: "Column") -> bool:
+        """Whether the other column holds longer text than this one."""
+        if not (self.is_string() and other_column.is_string() and self.char_size):
+            return False
+        return other_column.char_size is None or other_column.char_size > self.char_size
+
+    def literal(self, value: object) -> str:
+        return f"cast({value} as {self.data_type})"

@@ -1,0 +1,73 @@
+"""What a run tells its front end."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from dbt_assets.core.node import Node
+from dbt_assets.core.time import Window
+
+Status = Literal[
+    "success",
+    "pass",
+    "warn",
+    "no-op",
+    "fail",
+    "error",
+    "runtime error",
+    "partial success",
+    "skipped",
+]
+FAILURES = ("fail", "error", "runtime error", "partial success")
+
+
+class Message(Struct, frozen=True):
+    level: Literal["debug", "info", "print", "warn"]
+    text: str
+    name: str = "Note"  # dbt's name for the event, which `warn_error_options` can pick out
+
+
+class Started(Struct, frozen=True):
+    node: Node
+
+
+class Rows(Struct, frozen=True):
+    columns: list[str]
+    values: list[tuple[Any, ...]]
+
+
+class Batch(Struct, frozen=True):
+    window: Window
+    error: str | None = None
+
+
+class Timing(Struct, frozen=True):
+    name: str
+    started_at: datetime
+    completed_at: datetime
+
+
+class Result(Struct, kw_only=True):
+    node: Node
+    status: Status
+    message: str | None = None
+    failures: int | None = None
+    rows_affected: int | None = None
+    rows: Rows | None = None  # a failed test's sample, or a preview
+    batches: list[Batch] = []
+    rebuilt: bool = False  # an incremental model was built from nothing
+    details: dict[str, Any] = {}  # what only some tasks find
+    compiled_code: str | None = None
+    timing: list[Timing] = []
+    thread_id: str = "main"
+    execution_time: float = 0.0
+
+    @property
+    def failed(self) -> bool:
+        return self.status in FAILURES
+
+
+Event = Message | Started | Result
+Notify = Callable[[Message], None]

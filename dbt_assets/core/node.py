@@ -1,0 +1,128 @@
+"""The resources of a project."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from dbt_assets.core.errors import Location
+
+Kind = Literal[
+    "model",
+    "seed",
+    "snapshot",
+    "test",
+    "unit_test",
+    "source",
+    "analysis",
+    "operation",
+    "function",
+    "exposure",
+    "group",
+    "metric",
+    "semantic_model",
+    "saved_query",
+]
+REFABLE = ("model", "seed", "snapshot")
+TESTS = ("test", "unit_test")
+
+
+class Ref(Struct, frozen=True, array_like=True):
+    name: str
+    package: str | None = None
+    version: str | None = None
+
+
+class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    kind: Kind
+    unique_id: str
+    name: str
+    package: str
+    fqn: tuple[str, ...]
+    path: str  # within the folder for its kind, such as `models/`
+    file: str  # within its package
+    where: Location  # within the root project; the line on which `code` starts
+    code: str = ""
+    language: str = "sql"
+    checksum: str = ""
+
+    config: dict[str, Any] = {}
+    unrendered_config: dict[str, Any] = {}
+    database: str | None = None
+    schema: str | None = None
+    alias: str | None = None
+    description: str = ""
+    columns: dict[str, dict[str, Any]] = {}
+    details: dict[str, Any] = {}
+    """What only some kinds have, under the names that dbt's manifest gives it."""
+
+    refs: tuple[Ref, ...] = ()
+    sources: tuple[str, ...] = ()  # each is "source.table"
+    functions: tuple[Ref, ...] = ()
+    macros: tuple[str, ...] = ()  # unique ids of those called while parsing
+    parents: tuple[str, ...] = ()  # unique ids, known once the project is linked
+
+    @property
+    def materialized(self) -> str | None:
+        return self.config.get("materialized")
+
+    @property
+    def enabled(self) -> bool:
+        return bool(self.config.get("enabled", True))
+
+    @property
+    def tags(self) -> list[str]:
+        return list(dict.fromkeys([*self.details.get("tags", ()), *self.config.get("tags", ())]))
+
+    @property
+    def version(self) -> str | None:
+        version = self.details.get("version")
+        return None if version is None else str(version)
+
+    @property
+    def is_ephemeral(self) -> bool:
+        return self.materialized == "ephemeral"
+
+    @property
+    def is_microbatch(self) -> bool:
+        strategy = self.config.get("incremental_strategy")
+        return self.materialized == "incremental" and strategy == "microbatch"
+
+    @property
+    def has_relation(self) -> bool:
+        """Whether building the node leaves a table or view."""
+        if self.kind == "test":
+            return bool(self.config.get("store_failures"))
+        return self.kind in REFABLE and not self.is_ephemeral
+
+    @property
+    def label(self) -> str:
+        """The name that tells the node from others of its kind."""
+        if self.kind == "source":
+            return f"{self.details['source_name']}.{self.name}"
+        return (
+            f"{self.name}.v{self.version}" if self.version and self.kind == "model" else self.name
+        )
+
+    def line_of(self, text: str) -> Location:
+        """Where the text first stands in the node's code."""
+        return self.where.below(self.code.count("\n", 0, max(self.code.find(text), 0)))
+
+
+class Macro(Struct, frozen=True):
+    name: str
+    package: str
+    file: str  # within its package
+    where: Location
+    source: str  # the whole block, as written
+    dispatches: bool = False  # it only hands over to an engine's variant
+
+    @property
+    def unique_id(self) -> str:
+        return f"macro.{self.package}.{self.name}"
+
+
+class Doc(Struct, frozen=True):
+    name: str
+    package: str
+    file: str
+    text: str

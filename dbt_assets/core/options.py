@@ -1,0 +1,26 @@
+"""What one invocation was asked to do."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from dbt_assets.core.time import Window
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    which: str = "build"  # dbt's name for the command
+    threads: int | None = None  # None: the profile's
+    full_refresh: bool = False
+    fail_fast: bool = False
+    store_failures: bool = False
+    empty: bool = False
+    sample: Window | None = None
+    event_time: Window | None = None  # the batches that microbatch models rebuild
+    as_of: datetime | None = None  # the present, for microbatch models; None: the clock
+    failure_rows: int = 0  # how many failing rows a test's result carries
+    args: dict[str, Any] = {}  # the command line, for artifacts and `invocation_args_dict`
+
+    @property
+    def reads_partial_data(self) -> bool:
+        return self.empty or self.sample is not None

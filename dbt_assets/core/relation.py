@@ -1,0 +1,152 @@
+"""A table or view's name, as templates know it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dbt_assets.core.sql import unnamed_subquery
+
+PARTS = ("database", "schema", "identifier")
+EPHEMERAL_PREFIX = "__dbt__cte__"
+
+
+class Policy(Struct, frozen=True):
+    """A yes or no for each part of a name."""
+
+    database: bool = True
+    schema: bool = True
+    identifier: bool = True
+
+    def changed(self, **parts: bool | None) -> "Policy":
+        return replace(
+            self, **{k: bool(v) for k, v in parts.items() if k in PARTS and v is not None}
+        )
+
+    def get_part(self, part: str) -> bool:
+        return bool(getattr(self, part))
+
+
+class Relation(Struct, frozen=True):
+    database: str | None = None
+    schema: str | None = None
+    identifier: str | None = None
+    type: str | None = None  # table, view, materialized_view, cte, external or function
+    quote_policy: Policy = Policy()
+    include_policy: Policy = Policy()
+    quotes: str = '""'  # the opening and the closing mark
+    row_filter: str | None = None  # a condition; printed, the relation is only those rows
+
+    def __str__(self) -> str:
+        if self.row_filter is None:
+            return self.render()
+        rows = f"select * from {self.render()} where {self.row_filter}"
+        return unnamed_subquery(rows, self.include(database=False, schema=False).render())
+
+    def __repr__(self) -> str:
+        return f"<Relation {self.render()}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Relation) and self.render() == other.render()
+
+    def __hash__(self) -> int:
+        return hash(self.render())
+
+    def render(self) -> str:
+        return ".".join(
+            self.quoted(name) if getattr(self.quote_policy, part) else name
+            for part in PARTS
+            if (name := getattr(self, part)) and getattr(self.include_policy, part)
+        )
+
+    def quoted(self, identifier: str) -> str:
+        return quote(identifier, self.quotes)
+
+    def include(
+        self,
+        database: bool | None = None,
+        schema: bool | None = None,
+        identifier: bool | None = None,
+    ) -> "Relation":
+        policy = self.include_policy.changed(
+            database=database, schema=schema, identifier=identifier
+        )
+        return replace(self, include_policy=policy)
+
+    def quote(
+        self,
+        database: bool | None = None,
+        schema: bool | None = None,
+        identifier: bool | None = None,
+    ) -> "Relation":
+        policy = self.quote_policy.changed(database=database, schema=schema, identifier=identifier)
+        return replace(self, quote_policy=policy)
+
+    def incorporate(self, path: dict[str, str | None] | None = None, **changes: Any) -> "Relation":
+        for name in ("quote_policy", "include_policy"):
+            if isinstance(changes.get(name), dict):
+                changes[name] = getattr(self, name).changed(**changes[name])
+        return replace(self, **(path or {}), **changes)
+
+    def replace_path(self, **parts: str | None) -> "Relation":
+        return self.incorporate(parts)
+
+    def without_identifier(self) -> "Relation":
+        return replace(self, identifier=None)
+
+    def information_schema(self, view_name: str | None = None) -> "Relation":
+        bare = self.quote_policy.changed(schema=False, identifier=False)
+        return Relation(
+            self.database, "INFORMATION_SCHEMA", view_name, "view", bare, quotes=self.quotes
+        )
+
+    def matches(
+        self, database: str | None = None, schema: str | None = None, identifier: str | None = None
+    ) -> bool:
+        wanted = zip(PARTS, (database, schema, identifier), strict=True)
+        return all(name is None or name == getattr(self, part) for part, name in wanted)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return getattr(self, key, default) if key in (*PARTS, "type", "metadata") else default
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return {"type": "Relation"}
+
+    @property
+    def path(self) -> dict[str, str | None]:
+        return {part: getattr(self, part) for part in PARTS}
+
+    @property
+    def name(self) -> str | None:
+        return self.identifier
+
+    @property
+    def table(self) -> str | None:
+        return self.identifier
+
+    @property
+    def is_table(self) -> bool:
+        return self.type == "table"
+
+    @property
+    def is_view(self) -> bool:
+        return self.type == "view"
+
+    @property
+    def is_materialized_view(self) -> bool:
+        return self.type == "materialized_view"
+
+    @property
+    def is_cte(self) -> bool:
+        return self.type == "cte"
+
+
+# Packages recognise a relation by `is mapping` and its `metadata`.
+Mapping.register(Relation)
+
+
+def quote(identifier: str, marks: str = '""') -> str:
+    opening, closing = marks[0], marks[1]
+    return opening + identifier.replace(closing, closing * 2) + closing

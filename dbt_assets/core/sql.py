@@ -1,0 +1,41 @@
+"""The few edits that we make to users' SQL text."""
+
+import re
+from collections.abc import Mapping
+
+_BLANK = r"(?:\s|--[^\n]*(?:\n|$)|/\*(?:[^*]|\*(?!/))*\*/)*"
+_WITH = re.compile(rf"{_BLANK}with\b(?:{_BLANK}recursive\b)?", re.IGNORECASE)
+_NAME_HINT = re.compile(rf"/\*as:([0-9a-f]*)\*/(?={_BLANK}(\w+|.?))", re.DOTALL)
+_AFTER_A_TABLE = re.compile(
+    r"|[,;)]|anti|asof|cross|except|fetch|for|full|group|having|inner|intersect|join|left|limit"
+    r"|natural|offset|on|order|outer|pivot|positional|qualify|right|semi|tablesample|union|unpivot"
+    r"|using|when|where|window",
+    re.IGNORECASE,
+)
+
+
+def with_ctes(sql: str, ctes: Mapping[str, str]) -> str:
+    """Put named queries before the query's own CTEs."""
+    if not ctes:
+        return sql
+    added = ", ".join(f"{name} as (\n{query}\n)" for name, query in ctes.items())
+    if own := _WITH.match(sql):
+        return f"{own.group()} {added},{sql[own.end() :]}"
+    return f"with {added}\n{sql}"
+
+
+def unnamed_subquery(query: str, name: str) -> str:
+    """A subquery that stands in for the table `name`, until `name_subqueries` has seen it.
+
+    Most engines need an alias on a subquery, and none takes two, but only the finished SQL shows
+    whether the user gave one.
+    """
+    return f"({query})/*as:{name.encode().hex()}*/"
+
+
+def name_subqueries(sql: str) -> str:
+    def alias(hint: re.Match[str]) -> str:
+        name, next_word = hint.groups()
+        return f" as {bytes.fromhex(name).decode()}" if _AFTER_A_TABLE.fullmatch(next_word) else ""
+
+    return _NAME_HINT.sub(alias, sql) if "/*as:" in sql else sql

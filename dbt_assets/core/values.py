@@ -1,0 +1,33 @@
+"""Loose values from YAML and Jinja."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dbt_assets.core.files import checksum
+from dbt_assets.core.relation import Relation
+
+
+def plain(value: Any) -> Any:
+    """A copy made of JSON's types, so that it comes back from a cache or artifact unchanged."""
+    if value is None or type(value) in (str, bool, float):
+        return value
+    if isinstance(value, int):
+        return value if -(2**63) <= value < 2**63 else str(value)
+    if isinstance(value, Mapping) and not isinstance(value, Relation):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(item) for item in value]
+    if isinstance(value, (set, frozenset)):
+        return sorted(map(plain, value), key=str)
+    return str(value)
+
+
+def as_list(value: Any) -> list[Any]:
+    """Most of dbt's settings take one value or a list of them."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def digest(*values: Any) -> str:
+    return checksum(repr(values))[:32]

@@ -1,0 +1,1 @@
+"""Sandboxed Jinja in dbt's dialect. It knows nothing of nodes, macro lookup or databases."""

@@ -1,0 +1,113 @@
+"""The sandbox, in the three flavours that dbt renders with."""
+
+from ast import literal_eval
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+import jinja2
+from jinja2.bccache import Bucket
+from jinja2.nativetypes import NativeCodeGenerator
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment
+from jinja2.utils import missing
+
+Mode = Literal["text", "native", "lenient"]
+"""`native` keeps the type of a lone expression. `lenient` is text, and tolerates unknown names."""
+
+
+class Names(Protocol):
+    """What a template can see. It is asked name by name, so it can make values on demand."""
+
+    def get(self, name: str, default: Any, /) -> Any: ...
+
+
+class _LazyContext(Context):
+    def resolve_or_missing(self, key: str) -> Any:
+        if key in self.vars:
+            return self.vars[key]
+        value = self.parent.get(key, missing)
+        return self.environment.globals.get(key, missing) if value is missing else value
+
+
+class _Anything(jinja2.ChainableUndefined):
+    """Parsing must get through a model that calls a missing macro: it may never be run."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> "_Anything":  # type: ignore[override]
+        return self
+
+
+class _CodeCache(jinja2.FileSystemBytecodeCache):
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(Exception):  # an unreadable entry is a miss
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):  # a read-only project still runs
+            Path(self.directory).mkdir(parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
+def _converter(expected: str, *types: type) -> Callable[[Any], Any]:
+    def convert(value: Any) -> Any:
+        converted = _as_native(value.title() if bool in types and isinstance(value, str) else value)
+        if type(converted) not in types:
+            raise ValueError(f"the value is not {expected}")
+        return converted
+
+    return convert
+
+
+def _as_native(value: Any) -> Any:
+    try:
+        return literal_eval(value.strip()) if isinstance(value, str) else value
+    except (ValueError, SyntaxError):
+        return value
+
+
+_CONVERTERS = {
+    "as_text": str,
+    "as_native": _as_native,
+    "as_bool": _converter("true or false", bool),
+    "as_number": _converter("a number", int, float),
+}
+
+
+@cache
+def environment(mode: Mode) -> jinja2.Environment:
+    sandbox = SandboxedEnvironment(
+        extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
+        undefined=_Anything if mode == "lenient" else jinja2.Undefined,
+        optimized=False,
+    )
+    sandbox.context_class = _LazyContext
+    sandbox.filters["is_list"] = lambda value: isinstance(value, list)
+    if mode == "native":
+        sandbox.code_generator_class = NativeCodeGenerator
+        sandbox.filters |= _CONVERTERS
+    else:
+        sandbox.filters |= dict.fromkeys(_CONVERTERS, lambda value: value)
+    return sandbox
+
+
+_code_cache: _CodeCache | None = None
+
+
+def keep_compiled_code_in(folder: Path) -> None:
+    global _code_cache
+    _code_cache = _CodeCache(str(folder), "%s")
+
+
+@cache
+def compiled(source: str, mode: Mode) -> jinja2.Template:
+    sandbox = environment(mode)
+    if _code_cache is None:
+        return sandbox.from_string(source)
+    key = f"{jinja2.__version__} {mode == 'native'} {source}"
+    bucket = _code_cache.get_bucket(sandbox, key, None, source)
+    if bucket.code is None:
+        bucket.code = sandbox.compile(source)
+        _code_cache.set_bucket(bucket)
+    return jinja2.Template.from_code(sandbox, bucket.code, {})

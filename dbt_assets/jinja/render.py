@@ -1,0 +1,132 @@
+"""Rendering templates and calling macros, with errors that point into users' files."""
+
+import re
+from collections.abc import Callable
+from traceback import walk_tb
+from typing import Any, cast
+
+import jinja2
+from jinja2.runtime import Context
+
+from dbt_assets.core.errors import DbtAssetsError, Location, TemplateError
+from dbt_assets.core.node import Macro
+from dbt_assets.core.yaml import TYPOGRAPHIC_QUOTES
+from dbt_assets.jinja.blocks import ENTRY_POINT, as_macro
+from dbt_assets.jinja.environment import Mode, Names, compiled, environment
+from dbt_assets.jinja.shapes import LITERALS, shape_of
+
+_TAG_START = re.compile(r"\{[{%#]")
+
+
+class Return(Exception):
+    """How `{{ return(value) }}` leaves a macro."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def has_jinja(text: str) -> bool:
+    return _TAG_START.search(text) is not None
+
+
+def render(source: str, names: Names, where: Location, mode: Mode = "text") -> Any:
+    if not has_jinja(source):
+        return source
+    try:
+        shape = shape_of(source)
+        template = compiled(shape.source, mode)
+    except (jinja2.TemplateSyntaxError, RecursionError, SyntaxError, UnicodeError):
+        raise _syntax_error(source, where) from None
+    context = _context(template, names)
+    context.vars[LITERALS] = shape.literals
+    try:
+        parts = list(template.root_render_func(context))
+        return parts[0] if len(parts) == 1 else "".join(map(str, parts))
+    except Exception as error:
+        line = shape.lines[_failing_line(error, template) - 1]
+        raise _located(error, where.below(line - 1)) from None
+
+
+def bind(macro: Macro, names: Names) -> Callable[..., Any]:
+    """The macro as a function that sees `names`."""
+    source = as_macro(macro.source)
+    try:
+        template = compiled(source, "text")
+    except (jinja2.TemplateSyntaxError, RecursionError, SyntaxError):
+        raise _syntax_error(source, macro.where) from None
+    context = _context(template, names)
+    for _ in template.root_render_func(context):
+        pass
+    function = context.vars[ENTRY_POINT]
+    function.name = macro.name
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except Return as returned:
+            return returned.value
+        except Exception as error:
+            problem = _as_problem(error)
+            if not macro.dispatches:
+                line = macro.where.below(_failing_line(error, template) - 1)
+                problem.frames.append(f"macro {macro.name} ({line})")
+            raise problem from None
+
+    return call
+
+
+def check_syntax(macro: Macro) -> None:
+    source = as_macro(macro.source)
+    try:
+        environment("text").parse(source)
+    except (jinja2.TemplateSyntaxError, RecursionError):
+        raise _syntax_error(source, macro.where) from None
+
+
+def _context(template: jinja2.Template, names: Names) -> Context:
+    environment = template.environment
+    return environment.context_class(environment, cast("dict[str, Any]", names), None, {})
+
+
+def _failing_line(error: Exception, template: jinja2.Template) -> int:
+    namespace = template.root_render_func.__globals__
+    lines = [line for frame, line in walk_tb(error.__traceback__) if frame.f_globals is namespace]
+    return template.get_corresponding_lineno(lines[-1]) if lines else 1
+
+
+def _located(error: Exception, where: Location) -> DbtAssetsError:
+    problem = _as_problem(error)
+    problem.where = problem.where or where
+    return problem
+
+
+def _as_problem(error: Exception) -> DbtAssetsError:
+    if isinstance(error, DbtAssetsError):
+        return error
+    if isinstance(error, Return):
+        return TemplateError("`return` was called outside a macro.")
+    if isinstance(error, RecursionError):
+        return TemplateError("Macros call each other without end.", fix="Give them a way to stop.")
+    if isinstance(error, jinja2.UndefinedError):
+        if str(error).startswith("'None' has"):
+            fix = "Queries give nothing while parsing: use their results inside `{% if execute %}`."
+        else:
+            fix = "Check the spelling. If it comes from a package, run `dbt-assets deps`."
+        return TemplateError(f"{error}.", fix=fix)
+    return TemplateError(f"{type(error).__name__}: {error}")
+
+
+def _syntax_error(source: str, where: Location) -> TemplateError:
+    """Compile the text as it was written, for a message in the user's own terms."""
+    try:
+        environment("text").compile(source)
+    except jinja2.TemplateSyntaxError as error:
+        cause = str(error.message).rstrip(".")
+        if "unexpected char" in cause and any(quote in cause for quote in TYPOGRAPHIC_QUOTES):
+            fix = "Replace the typographic quotes with straight ones."
+        else:
+            fix = "Check that every tag, bracket and quote here is closed."
+        return TemplateError(f"Invalid Jinja: {cause}.", where.below(error.lineno - 1), fix)
+    except (RecursionError, SyntaxError):  # Python's own limits, the lowest being 20 loops
+        pass
+    return TemplateError("Jinja is nested too deeply.", where, "Move inner parts into macros.")

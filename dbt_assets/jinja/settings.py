@@ -1,0 +1,48 @@
+"""Rendering the Jinja inside YAML values."""
+
+from collections.abc import Callable
+from typing import Any
+
+from jinja2 import Undefined
+
+from dbt_assets.core.errors import Location
+from dbt_assets.core.yaml import YamlMap
+from dbt_assets.jinja.environment import Names
+from dbt_assets.jinja.render import render
+
+KeyPath = tuple[Any, ...]
+
+
+def render_settings(
+    settings: YamlMap, names: Names, deferred: Callable[[KeyPath], bool] = lambda keys: False
+) -> YamlMap:
+    """Render every string, but those under the keys that are `deferred` to a richer context."""
+
+    def visit(value: Any, keys: KeyPath, parent: YamlMap) -> Any:
+        if isinstance(value, str):
+            if "{" not in value or deferred(keys):
+                return value
+            return render_value(value, names, parent.where(keys[-1]))
+        if isinstance(value, YamlMap):
+            copy = value.emptied()
+            copy.update({key: visit(item, (*keys, key), value) for key, item in value.items()})
+            return copy
+        if isinstance(value, list):
+            return [visit(item, keys, parent) for item in value]
+        return value
+
+    rendered: YamlMap = visit(settings, (), settings)
+    return rendered
+
+
+def render_value(text: str, names: Names, where: Location) -> Any:
+    value = render(text, names, where, "native")
+    return _located(value, where) if not isinstance(value, Undefined) else None
+
+
+def _located(value: Any, where: Location) -> Any:
+    if not isinstance(value, dict):
+        return [_located(item, where) for item in value] if isinstance(value, list) else value
+    mapping = YamlMap(where)
+    mapping.update({key: _located(item, where) for key, item in value.items()})
+    return mapping
