@@ -1,0 +1,86 @@
+"""Which relations exist: read once for each schema, and kept up to date as we build."""
+
+import re
+import threading
+from collections.abc import Callable
+
+from dbt_assets.core.relation import PARTS, Relation
+from dbt_assets.engines.connection import Connection
+
+_CHANGES_RELATIONS = re.compile(r"\b(create|drop|alter|into|sp_rename|attach)\b", re.IGNORECASE)
+_REACHES_FAR = re.compile(r"\b(cascade|attach|drop\s+schema|alter\s+schema)\b", re.IGNORECASE)
+_NAME = re.compile(r'"([^"]+)"|\[([^]]+)]|([\w$]+)')
+
+
+class Catalog:
+    def __init__(
+        self, connection: Callable[[], Connection], stored_name: Callable[[str, bool], str]
+    ) -> None:
+        self._connection = connection
+        self._stored_name = stored_name
+        self._schemas: dict[tuple[str, str], dict[str, Relation]] = {}
+        self._doubted: set[str] = set()  # names, in lower case, to ask the database about
+        self._lock = threading.RLock()
+
+    def get(self, relation: Relation) -> Relation | None:
+        """The relation with its type, if it exists."""
+        name = self._key(relation)[2]
+        if name.lower() in self._doubted:
+            return self.refresh(relation)
+        found = self._listing(relation).get(name)
+        return None if found is None else relation.incorporate(type=found.type)
+
+    def in_schema(self, schema: Relation) -> list[Relation]:
+        with self._lock:
+            if self._doubted:
+                self._schemas.pop(self._key(schema)[:2], None)
+            return list(self._listing(schema).values())
+
+    def refresh(self, relation: Relation) -> Relation | None:
+        database, schema, name = self._key(relation)
+        self.remove(relation)
+        for type in self._connection().relations(database, schema, name).values():
+            return self.add(relation.incorporate(type=type))
+        return None
+
+    def add(self, relation: Relation) -> Relation:
+        database, schema, name = self._key(relation)
+        with self._lock:
+            self._schemas.get((database, schema), {})[name] = relation
+        return relation
+
+    def remove(self, relation: Relation) -> None:
+        database, schema, name = self._key(relation)
+        with self._lock:
+            self._schemas.get((database, schema), {}).pop(name, None)
+
+    def doubt(self, relation: Relation) -> None:
+        self._doubted.add(str(relation.identifier).lower())
+
+    def notice(self, sql: str) -> None:
+        """Users' own SQL has run: it may have made or dropped any relation that it names."""
+        if _CHANGES_RELATIONS.search(sql):
+            self._doubted.update("".join(name).lower() for name in _NAME.findall(sql))
+            if _REACHES_FAR.search(sql):
+                with self._lock:
+                    self._schemas.clear()
+
+    def _listing(self, relation: Relation) -> dict[str, Relation]:
+        database, schema, _ = self._key(relation)
+        with self._lock:
+            if (database, schema) not in self._schemas:
+                types = self._connection().relations(database, schema, None)
+                self._schemas[database, schema] = {
+                    self._stored_name(name, True): relation.incorporate(
+                        {"identifier": name}, type=type
+                    )
+                    for name, type in types.items()
+                }
+            return self._schemas[database, schema]
+
+    def _key(self, relation: Relation) -> tuple[str, str, str]:
+        database, schema, name = (
+            self._stored_name(getattr(relation, part) or "", getattr(relation.quote_policy, part))
+            for part in PARTS
+        )
+        return database, schema, name

@@ -1,0 +1,120 @@
+"""One session with a database. Outside a transaction, every statement commits by itself."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from msgspec import Struct
+
+from dbt_assets.core.column import Column
+from dbt_assets.core.errors import DatabaseError
+from dbt_assets.core.relation import Relation
+from dbt_assets.core.sql import name_subqueries
+
+_TRANSACTION_CONTROL = re.compile(r"\s*(begin|commit|rollback)(?:\s+transaction)?[\s;]*", re.I)
+
+
+class Reply(Struct, frozen=True):
+    message: str = "OK"
+    rows_affected: int | None = None
+    columns: list[str] = []
+    rows: list[tuple[Any, ...]] = []
+
+
+class Connection(ABC):
+    in_transaction = False
+    broken = False  # set it to have the engine connect again
+
+    @abstractmethod
+    def send(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
+        """Give the text to the driver as it is, and raise its errors as `DatabaseError`."""
+
+    @abstractmethod
+    def schemas(self, database: str | None) -> list[str]: ...
+
+    @abstractmethod
+    def relations(self, database: str | None, schema: str, name: str | None) -> dict[str, str]:
+        """The type of each relation in a schema, or of the one that has the name."""
+
+    @abstractmethod
+    def columns(self, relation: Relation) -> list[Column]:
+        """The columns of a relation that exists; a temporary one has no schema."""
+
+    @abstractmethod
+    def describe(self, query: str) -> list[Column]:
+        """The columns that a query would give."""
+
+    @abstractmethod
+    def load(self, table: Relation, rows: Iterable[Sequence[str | None]]) -> None:
+        """Add rows of text to a table by the fastest way there is."""
+
+    @abstractmethod
+    def cancel(self) -> None:
+        """Stop the running statement. Another thread calls this."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def execute(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
+        if control := _TRANSACTION_CONTROL.fullmatch(sql):  # users write these in hooks
+            getattr(self, control[1].lower())()
+            return Reply()
+        return self.send(name_subqueries(sql), fetch, limit)
+
+    def query(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.execute(sql, fetch=True).rows
+
+    def begin(self) -> None:
+        if not self.in_transaction:
+            self.send("begin transaction")
+            self.in_transaction = True
+
+    def commit(self) -> None:
+        if self.in_transaction:
+            self.in_transaction = False
+            self.send("commit")
+
+    def rollback(self) -> None:
+        if self.in_transaction:
+            self.in_transaction = False
+            with suppress(DatabaseError):  # the error that brought us here matters more
+                self.send("rollback")
+
+    @contextmanager
+    def transaction(self, begin: bool = True) -> Iterator[None]:
+        """Commit on success and roll back on failure. Templates `begin` for themselves."""
+        if begin:
+            self.begin()
+        try:
+            yield
+        except BaseException:
+            self.rollback()
+            raise
+        self.commit()
+
+    @contextmanager
+    def lock(self, relation: Relation) -> Iterator[None]:
+        """Keep other runs from building the relation meanwhile. Readers are not held up."""
+        yield
+
+    def drop(self, relation: Relation) -> None:
+        self.send(f"drop {keyword(relation)} if exists {relation.render()}")
+
+    def rename(self, relation: Relation, to: Relation) -> None:
+        name = to.include(database=False, schema=False).render()
+        self.send(f"alter {keyword(relation)} {relation.render()} rename to {name}")
+
+    def swap(self, staged: Relation, existing: Relation) -> None:
+        """Within the open transaction, put `staged` in the place of `existing`."""
+        self.drop(existing)
+        self.rename(staged, existing)
+
+
+def keyword(relation: Relation) -> str:
+    return (relation.type or "table").replace("_", " ")
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -1,0 +1,162 @@
+"""DuckDB. A file takes one process at a time, so runs wait their turn when they connect."""
+
+from __future__ import annotations
+
+import csv
+import re
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from dbt_assets.core.column import Column
+from dbt_assets.core.errors import DatabaseError, UnreachableError
+from dbt_assets.core.events import Message, Notify
+from dbt_assets.core.relation import Relation
+from dbt_assets.engines.connection import Connection, Reply, literal
+from dbt_assets.engines.engine import Engine, Facts
+from dbt_assets.engines.settings import Settings, read_settings
+from dbt_assets.project.profile import Target
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+IN_MEMORY = ":memory:"
+
+
+class DuckDBSettings(Settings, frozen=True):
+    ALIASES: ClassVar = {"dbname": "database"}
+    LACKING: ClassVar = ("remote", "plugins", "filesystems")
+
+    path: str = IN_MEMORY
+    database: str | None = None
+    schema: str = "main"
+    config_options: dict[str, Any] = {}
+    settings: dict[str, Any] = {}
+    lock_wait_seconds: float = 3600
+
+
+class DuckDB(Engine):
+    facts = Facts(dialects=("duckdb",), creates_or_replaces=True, shared=False)
+
+    def __init__(self, target: Target, notify: Notify) -> None:
+        super().__init__(target, notify)
+        self.settings = read_settings(target, DuckDBSettings)
+        path = self.settings.path
+        is_file = not re.match(r":memory:|\w\w+:", path)
+        self.path = str(target.project_root / Path(path).expanduser()) if is_file else path
+        self.database = self.settings.database or (Path(path).stem if is_file else "memory")
+        self.schema = self.settings.schema
+        self._instance: DuckDBPyConnection | None = None
+        self._opening = threading.Lock()
+
+    def public_settings(self) -> dict[str, Any]:
+        return {"path": self.settings.path}
+
+    def stored_name(self, name: str, quoted: bool) -> str:
+        return name.lower()
+
+    def connect(self) -> Connection:
+        with self._opening:
+            self._instance = self._instance or self._open()
+        connection = DuckDBConnection(self._instance.cursor())
+        search_path = {"file_search_path": self.target.project_root}
+        for name, value in (search_path | self.settings.settings).items():
+            connection.send(f"set {name} = {literal(str(value))}")
+        return connection
+
+    def close(self) -> None:
+        super().close()
+        if self._instance is not None:
+            self._instance.close()
+            self._instance = None
+
+    def _open(self) -> DuckDBPyConnection:
+        import duckdb
+
+        deadline, waiting = time.monotonic() + self.settings.lock_wait_seconds, False
+        while True:
+            try:
+                return duckdb.connect(self.path, config=self.settings.config_options)
+            except duckdb.Error as error:
+                locked = re.search("Could not set lock|used by another process", str(error))
+                if not locked or time.monotonic() >= deadline:
+                    fix = "Close the other program." if locked else "Check `path` in profiles.yml."
+                    raise UnreachableError(str(error), self.target.settings.where(), fix) from None
+            if not waiting:
+                self.notify(Message("info", f"Waiting for another process to close {self.path}."))
+                waiting = True
+            time.sleep(0.1)
+
+
+class DuckDBConnection(Connection):
+    def __init__(self, cursor: DuckDBPyConnection) -> None:
+        self.cursor = cursor
+
+    def send(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
+        import duckdb
+
+        try:
+            self.cursor.execute(sql)
+            columns = [column[0] for column in self.cursor.description or ()]
+            if fetch and columns:
+                rows = self.cursor.fetchall() if limit is None else self.cursor.fetchmany(limit)
+                return Reply(columns=columns, rows=rows)
+            count = self.cursor.fetchone() if columns == ["Count"] else None
+            return Reply(rows_affected=count[0] if count else None)
+        except duckdb.Error as error:
+            if sql == "commit" and "no transaction is active" in str(error):
+                return Reply()  # a hook of several statements has committed already
+            raise _database_error(error, sql) from None
+
+    def schemas(self, database: str | None) -> list[str]:
+        query = f"select schema_name from duckdb_schemas() where {_in_database(database)}"
+        return [name for (name,) in self.query(query)]
+
+    def relations(self, database: str | None, schema: str, name: str | None) -> dict[str, str]:
+        found = " union all ".join(
+            f"select {type}_name, '{type}' from duckdb_{type}s() where {_in_database(database)}"
+            f" and lower(schema_name) = lower({literal(schema)})"
+            + (f" and lower({type}_name) = lower({literal(name)})" if name else "")
+            for type in ("table", "view")
+        )
+        return dict(self.query(found))
+
+    def columns(self, relation: Relation) -> list[Column]:
+        return self.describe(f"select * from {relation.render()}")
+
+    def describe(self, query: str) -> list[Column]:
+        self.execute(f"select * from (\n{query}\n) limit 0", fetch=True)
+        return [Column(name, str(dtype)) for name, dtype, *_ in self.cursor.description]
+
+    def load(self, table: Relation, rows: Iterable[Sequence[str | None]]) -> None:
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "rows.csv")
+            with path.open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerows(rows)
+            options = "auto_detect false, header false, delimiter ',', quote '\"', escape '\"'"
+            self.send(f"copy {table} from {literal(str(path))} ({options})")
+
+    def cancel(self) -> None:
+        self.cursor.interrupt()
+
+    def close(self) -> None:
+        self.cursor.close()
+
+
+def _in_database(database: str | None) -> str:
+    return (
+        f"lower(database_name) = lower({literal(database) if database else 'current_database()'})"
+    )
+
+
+def _database_error(error: Exception, sql: str) -> DatabaseError:
+    message, _, excerpt = str(error).partition("\n\nLINE ")
+    problem = DatabaseError(message.strip())
+    problem.sql = sql
+    problem.transient = "TransactionContext Error" in message and "onflict" in message
+    if line := re.match(r"\d+", excerpt):
+        problem.offset = sum(len(text) + 1 for text in sql.split("\n")[: int(line.group()) - 1])
+    return problem

@@ -1,0 +1,123 @@
+"""What every database must tell us about itself."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from dbt_assets.core.column import Column
+from dbt_assets.core.errors import ProjectError
+from dbt_assets.core.events import Notify
+from dbt_assets.core.files import checksum
+from dbt_assets.core.node import Node
+from dbt_assets.core.relation import EPHEMERAL_PREFIX, Policy, Relation, quote
+from dbt_assets.engines.catalog import Catalog
+from dbt_assets.engines.connection import Connection
+from dbt_assets.project.profile import Target
+
+
+class Facts(Struct, frozen=True, kw_only=True):
+    dialects: tuple[str, ...]  # prefixes of macro variants, and their folders; the closest first
+    column: type[Column] = Column
+    max_identifier_bytes: int | None = None
+    creates_or_replaces: bool = False  # our `create_table_as` and `create_view_as` replace in place
+    shared: bool = True  # other processes can write while we are connected
+    keyed_strategy: str = "delete+insert"  # for an incremental model with only a `unique_key`
+
+
+class Engine(ABC):
+    """A database for the length of one invocation. It connects only when it is asked to."""
+
+    facts: ClassVar[Facts]
+    database: str
+    schema: str
+
+    def __init__(self, target: Target, notify: Notify) -> None:
+        self.target = target
+        self.notify = notify
+        self.quote_policy = Policy()
+        self.catalog = Catalog(lambda: self.connection, self.stored_name)
+        self._connections: dict[int, Connection] = {}
+
+    @abstractmethod
+    def connect(self) -> Connection: ...
+
+    @abstractmethod
+    def public_settings(self) -> dict[str, Any]:
+        """The settings that templates and logs may see."""
+
+    def stored_name(self, name: str, quoted: bool) -> str:
+        """Two names are one relation's if this gives the same for both."""
+        return name if quoted else name.lower()
+
+    @property
+    def connection(self) -> Connection:
+        """This thread's connection."""
+        thread = threading.get_ident()
+        if thread not in self._connections or self._connections[thread].broken:
+            self._connections[thread] = self.connect()
+        return self._connections[thread]
+
+    def cancel(self) -> None:
+        for connection in list(self._connections.values()):
+            connection.cancel()
+
+    def close(self) -> None:
+        while self._connections:
+            self._connections.popitem()[1].close()
+
+    def target_values(self) -> dict[str, Any]:
+        """What templates know as `target`."""
+        target = self.target
+        return self.public_settings() | {
+            "database": self.database,
+            "schema": self.schema,
+            "type": target.type,
+            "threads": target.threads,
+            "name": target.name,
+            "target_name": target.name,
+            "profile_name": target.profile,
+        }
+
+    def quote(self, identifier: str) -> str:
+        return quote(identifier, self.facts.column.QUOTES)
+
+    def relation(
+        self,
+        database: str | None = None,
+        schema: str | None = None,
+        identifier: str | None = None,
+        type: str | None = None,
+        quoting: Mapping[str, bool | None] | None = None,
+    ) -> Relation:
+        policy = self.quote_policy.changed(**quoting) if quoting else self.quote_policy
+        return Relation(database, schema, identifier, type, policy, quotes=self.facts.column.QUOTES)
+
+    def relation_of(self, node: Node) -> Relation:
+        if node.is_ephemeral:
+            name = f"{EPHEMERAL_PREFIX}{node.alias}"
+            quoting = {"identifier": not name.isidentifier()}
+            return self.relation(identifier=name, type="cte", quoting=quoting)
+        if node.kind == "source":  # the project's own quoting does not reach sources
+            quoting = {part: on is not False for part, on in node.details["quoting"].items()}
+            return self.relation(node.database, node.schema, node.alias, quoting=quoting)
+        return self.relation(
+            node.database, node.schema, node.alias, None, node.config.get("quoting")
+        )
+
+    def sibling(self, relation: Relation, suffix: str) -> Relation:
+        """A relation to work in beside this one, its name shortened to fit if need be."""
+        name, limit = str(relation.identifier), self.facts.max_identifier_bytes
+        if limit and len((name + suffix).encode()) > limit:
+            suffix = f"_{checksum(name)[:8]}{suffix}"
+            name = name.encode()[: limit - len(suffix.encode())].decode(errors="ignore")
+        return relation.incorporate({"identifier": name + suffix}, row_filter=None)
+
+    def check_name(self, relation: Relation) -> None:
+        limit = self.facts.max_identifier_bytes
+        for name in (relation.schema, relation.identifier):
+            if limit and name and len(name.encode()) > limit:
+                cause = f"The name '{name}' is longer than this database's limit of {limit} bytes."
+                raise ProjectError(cause, fix="Give it a shorter `alias` or `schema`.")

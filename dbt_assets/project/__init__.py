@@ -1,0 +1,1 @@
+"""dbt_project.yml, profiles.yml, installed packages, and the layering of configs."""

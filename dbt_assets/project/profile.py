@@ -1,0 +1,81 @@
+"""profiles.yml: which database a run goes to."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from dbt_assets.core import secrets
+from dbt_assets.core.errors import Location, ProjectError, did_you_mean, one_of
+from dbt_assets.core.yaml import YamlMap, read_mapping
+from dbt_assets.jinja.functions import secret_env_var
+from dbt_assets.jinja.settings import render_settings, render_value
+
+SECRET_KEY = re.compile(r"pass(word|phrase)?$|^pwd$|secret|token$|private_key$|access_key", re.I)
+
+
+class Target(Struct, frozen=True):
+    name: str
+    profile: str
+    type: str
+    threads: int
+    settings: YamlMap  # for the engine to read; secrets are among them
+    project_root: Path  # what relative paths in the settings start from
+
+    def __repr__(self) -> str:
+        return f"<Target {self.profile}.{self.name}>"
+
+
+def find_profiles(project_root: Path, profiles_dir: Path | None) -> Path:
+    folders = [profiles_dir] if profiles_dir else [Path.cwd(), project_root, Path.home() / ".dbt"]
+    for folder in folders:
+        if (folder / "profiles.yml").is_file():
+            return folder / "profiles.yml"
+    looked_in = ", ".join(dict.fromkeys(map(str, folders)))
+    fix = "Put one beside dbt_project.yml, or name its folder with --profiles-dir."
+    raise ProjectError(f"There is no profiles.yml in {looked_in}.", fix=fix)
+
+
+def load_target(
+    path: Path, profile_name: str, target_name: str | None, root: Path, names: dict[str, Any]
+) -> Target:
+    """Only the chosen target is rendered: the others may need variables that are not set."""
+    names = names | {"env_var": secret_env_var}
+    shown_as = path.name if path.parent.resolve() == root else str(path)
+    profiles = read_mapping(path, shown_as)
+    profile = _choose(profiles, profile_name, "profile")
+    default = render_value(str(profile.get("target", "default")), names, profile.where("target"))
+    target_name = target_name or str(default)
+    written = _choose(profile.mapping("outputs"), target_name, "target")
+    settings = render_settings(written, names)
+    _remember_secrets(settings)
+    if not settings.get("type"):
+        raise ProjectError(f"The target '{target_name}' has no `type`.", settings.where())
+    threads = _threads(settings.get("threads") or 1, settings.where("threads"))
+    return Target(target_name, profile_name, str(settings["type"]), threads, settings, root)
+
+
+def _choose(options: YamlMap, name: str, what: str) -> YamlMap:
+    if name not in options:
+        known = [str(key) for key in options if key != "config"]
+        fix = did_you_mean(name, known, one_of(known) if known else f"Add the {what}.")
+        raise ProjectError(f"There is no {what} named '{name}'.", options.where(), fix)
+    return options.mapping(name)
+
+
+def _threads(value: Any, where: Location) -> int:
+    if not str(value).isdecimal():
+        raise ProjectError("`threads` must be a whole number.", where, "Write `threads: 4`.")
+    return max(int(value), 1)
+
+
+def _remember_secrets(value: Any, key: str = "") -> None:
+    if isinstance(value, dict):
+        for inner_key, item in value.items():
+            _remember_secrets(item, str(inner_key))
+    elif isinstance(value, list):
+        for item in value:
+            _remember_secrets(item, key)
+    elif SECRET_KEY.search(key) and not isinstance(value, bool):
+        secrets.remember(value)
