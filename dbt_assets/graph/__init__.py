@@ -1,0 +1,1 @@
+"""The dependency graph, and selecting nodes from it."""

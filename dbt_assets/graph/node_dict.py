@@ -1,0 +1,71 @@
+"""A node as dbt spells it, in manifest.json and in the Jinja variables `model` and `graph`."""
+
+from typing import Any
+
+from dbt_assets.core.node import Node, Ref
+from dbt_assets.engines.engine import Engine
+
+SECTIONS = {
+    "source": "sources",
+    "exposure": "exposures",
+    "group": "groups",
+    "metric": "metrics",
+    "semantic_model": "semantic_models",
+    "saved_query": "saved_queries",
+    "unit_test": "unit_tests",
+    "function": "functions",
+}
+"""Where a manifest keeps each kind. The others are under "nodes"."""
+
+_COLUMN = {"description": "", "data_type": None, "quote": None, "granularity": None}
+
+
+def node_dict(node: Node, engine: Engine) -> dict[str, Any]:
+    config = node.config
+    found: dict[str, Any] = {
+        "resource_type": node.kind,
+        "unique_id": node.unique_id,
+        "name": node.name,
+        "package_name": node.package,
+        "fqn": list(node.fqn),
+        "path": node.path,
+        "original_file_path": node.file,
+        "description": node.description,
+        "config": config,
+        "unrendered_config": node.unrendered_config,
+        "meta": config.get("meta", {}),
+        "refs": [_ref_dict(ref) for ref in node.refs],
+        "sources": [source.split(".", 1) for source in node.sources],
+        "metrics": [],
+        "depends_on": {"macros": list(node.macros), "nodes": list(node.parents)},
+    }
+    if node.schema is not None:
+        stored = node.has_relation or node.kind == "source"
+        found |= {
+            "database": node.database,
+            "schema": node.schema,
+            "alias": node.alias,
+            "relation_name": engine.relation_of(node).render() if stored else None,
+            "columns": {name: _column_dict(column) for name, column in node.columns.items()},
+            "checksum": {"name": "sha256" if node.checksum else "none", "checksum": node.checksum},
+            "raw_code": node.code,
+            "language": node.language,
+            "functions": [[ref.name] for ref in node.functions],
+            "group": config.get("group"),
+            "docs": config.get("docs", {"show": True, "node_color": None}),
+            "contract": config.get("contract", {"enforced": False, "alias_types": True}),
+            "patch_path": None,
+        }
+    if node.kind == "model":
+        found |= {"access": config["access"], "constraints": []}
+        found |= dict.fromkeys(("version", "latest_version", "deprecation_date"))
+    return found | node.details | {"tags": node.tags}
+
+
+def _ref_dict(ref: Ref) -> dict[str, Any]:
+    return {"name": ref.name, "package": ref.package, "version": ref.version}
+
+
+def _column_dict(column: dict[str, Any]) -> dict[str, Any]:
+    settings = {"meta": column.get("meta", {}), "tags": column.get("tags", [])}
+    return _COLUMN | {"constraints": [], "config": settings} | settings | column

@@ -1,0 +1,31 @@
+{# Making tables and views from a query. #}
+
+{% macro create_table_as(temporary, relation, compiled_code, language='sql') -%}
+    {{ adapter.dispatch('create_table_as', 'dbt')(temporary, relation, compiled_code) }}
+{%- endmacro %}
+
+
+{% macro default__create_table_as(temporary, relation, sql) -%}
+{{ config.get('sql_header', '') }}
+create {{ 'temporary ' if temporary }}table {{ relation.include(database=not temporary, schema=not temporary) }} as (
+{{ sql }}
+);
+{%- endmacro %}
+
+
+{% macro default__get_create_table_as_sql(temporary, relation, sql) -%}
+    {{ create_table_as(temporary, relation, sql) }}
+{%- endmacro %}
+
+
+{% macro default__create_view_as(relation, sql) -%}
+{{ config.get('sql_header', '') }}
+create view {{ relation.render() }} as (
+{{ sql }}
+);
+{%- endmacro %}
+
+
+{% macro default__get_create_view_as_sql(relation, sql) -%}
+    {{ create_view_as(relation, sql) }}
+{%- endmacro %}

@@ -1,0 +1,65 @@
+{# A test is a query for the rows that are wrong. #}
+
+{% macro default__test_unique(model, column_name) -%}
+select {{ column_name }} as unique_field, count(*) as n_records
+from {{ model }}
+where {{ column_name }} is not null
+group by {{ column_name }}
+having count(*) > 1
+{%- endmacro %}
+
+
+{% macro default__test_not_null(model, column_name) -%}
+select * from {{ model }} where {{ column_name }} is null
+{%- endmacro %}
+
+
+{% macro default__test_accepted_values(model, column_name, values, quote=true) -%}
+select {{ column_name }} as value_field, count(*) as n_records
+from {{ model }}
+where {{ column_name }} not in ({{ listed_values(values, quote) }})
+group by {{ column_name }}
+{%- endmacro %}
+
+
+{% macro default__test_relationships(model, column_name, to, field) -%}
+select from_field
+from (select {{ column_name }} as from_field from {{ model }}) as child
+where from_field is not null and not exists (
+    select 1 from (select {{ field }} as to_field from {{ to }}) as parent where to_field = from_field
+)
+{%- endmacro %}
+
+
+{# One NULL in the list would make `not in` pass every row. An apostrophe may be doubled already. #}
+{% macro listed_values(values, quote) -%}
+    {%- for value in values if value is not none and (quote or value | string | lower != 'null') -%}
+        {{ "'" ~ value | string | replace("''", "'") | replace("'", "''") ~ "'" if quote else value }}
+        {{- ', ' if not loop.last -}}
+    {%- endfor -%}
+{%- endmacro %}
+
+
+{% macro default__get_where_subquery(relation) %}
+    {% set condition = config.get('where') %}
+    {{ return('(select * from ' ~ relation ~ ' where ' ~ condition ~ ') dbt_subquery' if condition else relation) }}
+{% endmacro %}
+
+
+{% macro default__get_test_sql(main_sql, fail_calc, warn_if, error_if, limit) -%}
+select
+    {{ fail_calc }} as failures,
+    {{ fail_calc }} {{ warn_if }} as should_warn,
+    {{ fail_calc }} {{ error_if }} as should_error
+from (
+{{ get_limit_subquery_sql(main_sql, limit) }}
+) as dbt_internal_test
+{%- endmacro %}
+
+
+{% macro default__get_limit_subquery_sql(sql, limit) -%}
+{%- if limit is none %}{{ return(sql) }}{% endif -%}
+select * from (
+{{ sql }}
+) as dbt_limited limit {{ limit }}
+{%- endmacro %}

@@ -1,0 +1,23 @@
+{% macro run_hooks(hooks, inside_transaction=true) %}
+    {%- for hook in hooks if hook.transaction == inside_transaction -%}
+        {%- if not inside_transaction %}{% do adapter.commit() %}{% endif -%}
+        {%- set hook_sql = render(hook.sql) | trim -%}
+        {%- if hook_sql %}{% do run_statement(none, hook_sql, begin=inside_transaction) %}{% endif -%}
+    {%- endfor -%}
+{% endmacro %}
+
+
+{% macro make_hook_config(sql, inside_transaction) -%}
+    {{ tojson({'sql': sql, 'transaction': inside_transaction}) }}
+{%- endmacro %}
+
+{% macro before_begin(sql) %}{{ make_hook_config(sql, false) }}{% endmacro %}
+
+{% macro in_transaction(sql) %}{{ make_hook_config(sql, true) }}{% endmacro %}
+
+{% macro after_commit(sql) %}{{ make_hook_config(sql, false) }}{% endmacro %}
+
+
+{% macro set_sql_header(config) %}
+    {%- do config.set('sql_header', caller()) -%}
+{% endmacro %}

@@ -1,0 +1,111 @@
+{# The strategies of incremental models. A project adds its own as get_incremental_<name>_sql. #}
+
+{% macro default__get_incremental_default_sql(arg_dict) -%}
+    {{ get_incremental_delete_insert_sql(arg_dict) }}
+{%- endmacro %}
+
+
+{% macro default__get_incremental_append_sql(arg_dict) -%}
+    {{ get_insert_into_sql(arg_dict.target_relation, arg_dict.temp_relation, arg_dict.dest_columns) }}
+{%- endmacro %}
+
+
+{% macro default__get_incremental_delete_insert_sql(arg_dict) -%}
+    {{ get_delete_insert_merge_sql(
+        arg_dict.target_relation, arg_dict.temp_relation, arg_dict.unique_key,
+        arg_dict.dest_columns, arg_dict.incremental_predicates
+    ) }}
+{%- endmacro %}
+
+
+{% macro default__get_incremental_merge_sql(arg_dict) -%}
+    {{ get_merge_sql(
+        arg_dict.target_relation, arg_dict.temp_relation, arg_dict.unique_key,
+        arg_dict.dest_columns, arg_dict.incremental_predicates
+    ) }}
+{%- endmacro %}
+
+
+{# With a key, a batch is merged. Without one, it takes the place of its span of time. #}
+{% macro default__get_incremental_microbatch_sql(arg_dict) -%}
+    {%- if arg_dict.unique_key -%}
+        {{ get_incremental_merge_sql(arg_dict) }}
+    {%- else -%}
+        {%- set batch = model.batch -%}
+        {%- set in_batch = event_time_filter(config.get('event_time'), batch.event_time_start, batch.event_time_end) -%}
+        {{ get_delete_sql(arg_dict.target_relation, [in_batch] + (arg_dict.incremental_predicates or [])) }};
+        {{ get_incremental_append_sql(arg_dict) }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro default__event_time_filter(column, start, end) -%}
+    {{ column }} >= '{{ start }}' and {{ column }} < '{{ end }}'
+{%- endmacro %}
+
+
+{% macro default__get_insert_into_sql(target_relation, temp_relation, dest_columns) -%}
+insert into {{ target_relation }} ({{ quoted_columns(dest_columns) }})
+select {{ quoted_columns(dest_columns) }} from {{ temp_relation }}
+{%- endmacro %}
+
+
+{% macro default__get_delete_sql(target, conditions) -%}
+delete from {{ target }} as DBT_INTERNAL_DEST
+where ({{ conditions | join(')\n  and (') }})
+{%- endmacro %}
+
+
+{% macro default__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
+    {%- if unique_key -%}
+        {{ get_delete_sql(target, [key_is_among(source, unique_key)] + (incremental_predicates or [])) }};
+    {% endif -%}
+    {{ get_insert_into_sql(target, source, dest_columns) }}
+{%- endmacro %}
+
+
+{# A key may be an expression, which cannot be qualified with a table's name. #}
+{% macro default__key_is_among(source, unique_key) -%}
+    {%- set keys = [unique_key] if unique_key is string else unique_key -%}
+    {%- if nullable_keys -%}
+        exists (
+            select 1 from {{ source }} as DBT_INTERNAL_SOURCE
+            where {{ keys_match('DBT_INTERNAL_SOURCE', 'DBT_INTERNAL_DEST', keys) }}
+        )
+    {%- else -%}
+        ({{ keys | join(', ') }}) in (select {{ keys | join(', ') }} from {{ source }})
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro default__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
+    {%- if not unique_key %}{{ return(get_insert_into_sql(target, source, dest_columns)) }}{% endif -%}
+    {%- set same_row = keys_match('DBT_INTERNAL_SOURCE', 'DBT_INTERNAL_DEST', unique_key) -%}
+    {%- set updated = get_merge_update_columns(
+        config.get('merge_update_columns'), config.get('merge_exclude_columns'), dest_columns
+    ) -%}
+merge into {{ target }} as DBT_INTERNAL_DEST
+using {{ source }} as DBT_INTERNAL_SOURCE
+on ({{ ([same_row] + (incremental_predicates or [])) | join(') and (') }})
+{%- if updated %}
+when matched then update set
+    {%- for column in updated %}
+    {{ column }} = DBT_INTERNAL_SOURCE.{{ column }}{{ ',' if not loop.last }}
+    {%- endfor %}
+{%- endif %}
+when not matched then insert ({{ quoted_columns(dest_columns) }})
+values ({{ quoted_columns(dest_columns, 'DBT_INTERNAL_SOURCE.') }})
+{%- endmacro %}
+
+
+{% macro default__get_merge_update_columns(merge_update_columns, merge_exclude_columns, dest_columns) %}
+    {% if merge_update_columns and merge_exclude_columns %}
+        {{ exceptions.raise_compiler_error('Set merge_update_columns or merge_exclude_columns, not both.') }}
+    {% endif %}
+    {% set excluded = (merge_exclude_columns or []) | map('lower') | list %}
+    {% set kept = [] %}
+    {% for column in dest_columns if column.name | lower not in excluded %}
+        {% do kept.append(column.quoted) %}
+    {% endfor %}
+    {{ return(merge_update_columns or kept) }}
+{% endmacro %}

@@ -1,0 +1,1 @@
+{% macro default__current_timestamp() %}now(){% endmacro %}

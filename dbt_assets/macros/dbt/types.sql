@@ -1,0 +1,1 @@
+{% macro default__type_int() %}integer{% endmacro %}

@@ -1,0 +1,76 @@
+"""Refusing configs that cannot work, while the file and line are at hand."""
+
+from collections.abc import Collection
+from typing import Any
+
+from dbt_assets.core.errors import ProjectError, did_you_mean, one_of
+from dbt_assets.core.node import Node
+from dbt_assets.core.time import GRAINS, parse_time
+
+Config = dict[str, Any]
+
+_CHOICES: dict[str, Collection[str]] = {
+    "access": ("private", "protected", "public"),
+    "batch_size": GRAINS,
+    "hard_deletes": ("ignore", "invalidate", "new_record"),
+    "on_configuration_change": ("apply", "continue", "fail"),
+    "on_error": ("continue", "skip_children"),
+    "on_schema_change": ("ignore", "fail", "append_new_columns", "sync_all_columns"),
+    "severity": ("error", "warn"),
+    "store_failures_as": ("table", "view", "ephemeral"),
+}
+_SWITCHES = ("enabled", "full_refresh", "store_failures", "invalidate_hard_deletes")
+
+
+def checked_config(node: Node, config: Config) -> Config:
+    for key in _SWITCHES:
+        if isinstance(value := config.get(key), str):  # Jinja in YAML often gives "True"
+            _check_choice(node, key, value.strip().lower(), ("true", "false"))
+            config[key] = value.strip().lower() == "true"
+    if not config["enabled"]:
+        return config
+    for key, choices in _CHOICES.items():
+        if (value := config.get(key)) is not None:
+            _check_choice(node, key, str(value).lower() if key == "severity" else value, choices)
+    if node.kind == "test" and (stored_as := config["store_failures_as"]):
+        config["store_failures"] = stored_as != "ephemeral"
+    elif node.kind == "snapshot":
+        _check_snapshot(node, config)
+    elif (config.get("materialized"), config.get("incremental_strategy")) == (
+        "incremental",
+        "microbatch",
+    ):
+        _check_microbatch(node, config)
+    return config
+
+
+def _check_choice(node: Node, key: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        fix = did_you_mean(str(value), choices, one_of(choices))
+        raise ProjectError(f"`{key}` of {node.label} cannot be '{value}'.", node.line_of(key), fix)
+
+
+def _require(node: Node, config: Config, what: str, *keys: str) -> None:
+    if missing := [f"`{key}`" for key in keys if not config.get(key)]:
+        cause = f"The {what} {node.label} has no {' or '.join(missing)}."
+        raise ProjectError(cause, node.line_of("config"), "Add that to its config.")
+
+
+def _check_snapshot(node: Node, config: Config) -> None:
+    needed = {"timestamp": ["updated_at"], "check": ["check_cols"]}.get(config["strategy"], [])
+    _require(node, config, "snapshot", "strategy", "unique_key", *needed)
+    if config.get("invalidate_hard_deletes") and config.get("hard_deletes"):
+        cause = f"The snapshot {node.label} has both `hard_deletes` and `invalidate_hard_deletes`."
+        raise ProjectError(cause, node.line_of("hard_deletes"), "Keep only `hard_deletes`.")
+
+
+def _check_microbatch(node: Node, config: Config) -> None:
+    _require(node, config, "microbatch model", "event_time", "batch_size", "begin")
+    try:
+        parse_time(config["begin"])
+    except ValueError:
+        cause = f"`begin` of {node.label} is not a date: '{config['begin']}'."
+        raise ProjectError(cause, node.line_of("begin"), "Write it like 2024-01-31.") from None
+    if not str(config["lookback"]).isdecimal():
+        cause = f"`lookback` of {node.label} must be a whole number of batches."
+        raise ProjectError(cause, node.line_of("lookback"))

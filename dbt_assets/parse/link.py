@@ -1,0 +1,106 @@
+"""Joining the nodes of all files into one graph, and refusing what does not fit together."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import force_setattr, replace
+
+from dbt_assets.core.errors import ProjectError, did_you_mean
+from dbt_assets.core.manifest import Manifest
+from dbt_assets.core.node import REFABLE, TESTS, Node, Ref
+from dbt_assets.templating.invocation import Invocation
+
+
+def link(invocation: Invocation, nodes: list[Node]) -> tuple[list[Node], list[Node]]:
+    """The enabled nodes with their parents, and the disabled ones."""
+    root = invocation.project.name
+    enabled, disabled = [n for n in nodes if n.enabled], [n for n in nodes if not n.enabled]
+    _refuse_twins(invocation, enabled)
+    known, known_disabled = Manifest(root, enabled), Manifest(root, disabled)
+    linked = []
+    for node in enabled:
+        found = [
+            (kind, ref, known.find(kind, ref, node.package)) for kind, ref in _references(node)
+        ]
+        parents = [parent for _, _, parent in found if parent is not None]
+        if len(parents) == len(found):
+            linked.append(_with_parents(invocation, node, parents))
+            continue
+        kind, ref, _ = next(reference for reference in found if reference[2] is None)
+        is_disabled = known_disabled.find(kind, ref, node.package) is not None
+        error = _missing(node, kind, ref, known, is_disabled)
+        if node.kind not in TESTS:
+            raise error
+        if not is_disabled:  # the tests of a disabled model go quietly with it
+            invocation.warn(str(error), "NodeNotFoundOrDisabled")
+        disabled.append(replace(node, config=node.config | {"enabled": False}))
+    return linked, disabled
+
+
+def _references(node: Node) -> Iterator[tuple[str, Ref]]:
+    yield from (("source", Ref(name)) for name in node.sources)
+    yield from (("function", ref) for ref in node.functions)
+    yield from (("ref", ref) for ref in node.refs)
+
+
+def _with_parents(invocation: Invocation, node: Node, parents: list[Node]) -> Node:
+    if not node.details.get("file_key_name", "sources.").startswith("sources."):
+        node.details["attached_node"] = parents[-1].unique_id
+        node.config["group"] = node.config["group"] or parents[-1].config["group"]
+    for parent in parents:
+        _check_access(invocation, node, parent)
+    # Copying thousands of nodes would be slow, and nothing else holds this one yet.
+    force_setattr(node, "parents", tuple(dict.fromkeys(parent.unique_id for parent in parents)))
+    return node
+
+
+def _check_access(invocation: Invocation, node: Node, parent: Node) -> None:
+    if parent.kind != "model" or node.kind == "unit_test":
+        return
+    access, group = parent.config["access"], parent.config["group"]
+    if access == "private" and (not group or group != node.config.get("group")):
+        cause = (
+            f"{node.label} cannot refer to {parent.label}, which is private to the group '{group}'."
+        )
+        raise ProjectError(
+            cause, node.line_of(parent.name), "Join the group, or change its `access`."
+        )
+    if access != "public" and parent.package != node.package:
+        settings = invocation.project.packages[parent.package].settings
+        if settings.get("restrict-access"):
+            cause = f"{node.label} cannot refer to {parent.label}, which is not public."
+            raise ProjectError(cause, node.line_of(parent.name), "Give it `access: public`.")
+
+
+def _missing(node: Node, kind: str, ref: Ref, known: Manifest, is_disabled: bool) -> ProjectError:
+    what = "model, seed or snapshot" if kind == "ref" else kind
+    name = f"'{ref.name}'" + (f" at version {ref.version}" if ref.version else "")
+    where = node.line_of(ref.name.rpartition(".")[2])
+    if is_disabled:
+        cause = f"{node.label} refers to {name}, which is disabled."
+        return ProjectError(cause, where, f"Enable it, or disable {node.label} too.")
+    names = {
+        other.name if kind == "ref" else other.label
+        for other in known.of_kind(*REFABLE if kind == "ref" else [kind])
+    }
+    fix = did_you_mean(
+        ref.name, names - {ref.name}, "Add it, or run `dbt-assets deps` if a package has it."
+    )
+    return ProjectError(f"{node.label} refers to {name}, but there is no such {what}.", where, fix)
+
+
+def _refuse_twins(invocation: Invocation, nodes: Iterable[Node]) -> None:
+    fold = invocation.engine.stored_name
+    names: dict[object, Node] = {}
+    for node in nodes:
+        key = (node.package, node.label) if node.kind in REFABLE else node.unique_id
+        if (twin := names.setdefault(key, node)) is not node:
+            cause = f"The name '{node.label}' is also used at {twin.where}."
+            raise ProjectError(cause, node.where, "Rename or remove one of them.")
+        if node.kind in REFABLE and not node.is_ephemeral:
+            parts = tuple(
+                fold(part or "", True) for part in (node.database, node.schema, node.alias)
+            )
+            if (twin := names.setdefault(parts, node)) is not node:
+                relation = invocation.engine.relation_of(node)
+                cause = f"{node.label} and {twin.label} ({twin.where}) would both build {relation}."
+                raise ProjectError(cause, node.where, "Give one another `alias` or `schema`.")

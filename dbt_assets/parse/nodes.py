@@ -1,0 +1,99 @@
+"""Finishing a node: its config, what it refers to, and the name of its relation."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from dbt_assets.core.errors import DbtAssetsError
+from dbt_assets.core.node import Node
+from dbt_assets.parse.cache import Parsed
+from dbt_assets.parse.checks import checked_config
+from dbt_assets.parse.scope import ParseScope
+from dbt_assets.project.config import Configs
+from dbt_assets.templating.invocation import Invocation
+
+Layer = Mapping[str, Any]
+
+
+def render_code(scope: ParseScope) -> None:
+    scope.render(scope.node.code, mode="lenient")
+
+
+class NodeParser:
+    def __init__(self, invocation: Invocation) -> None:
+        self.invocation = invocation
+        self.configs = Configs(invocation.project)
+        self._default_names: dict[tuple[str, str | None], str | None] = {}
+
+    def finish(
+        self,
+        draft: Node,
+        parsed: Parsed,
+        explore: Callable[[ParseScope], object] = render_code,
+        strongest: Layer | None = None,
+    ) -> Node:
+        """The draft's config is what YAML says. `explore` runs its code to see what that calls."""
+        try:
+            return self._finish(draft, parsed, explore, strongest or {})
+        except DbtAssetsError as error:
+            error.where = error.where or draft.where
+            raise
+
+    def _finish(
+        self, draft: Node, parsed: Parsed, explore: Callable[[ParseScope], object], strongest: Layer
+    ) -> Node:
+        kind, fqn, engine = draft.kind, draft.fqn, self.invocation.engine
+        config = self.configs.resolve(kind, fqn, draft.config, strongest)
+        node = replace(draft, config=config, database=engine.database, schema=engine.schema)
+        scope = ParseScope(self.invocation, replace(node, alias=node.name), parsed)
+        explore(scope)
+        if scope.configs:
+            config = self.configs.resolve(kind, fqn, draft.config, *scope.configs, strongest)
+        for hook in (*config.get("pre-hook", ()), *config.get("post-hook", ())):
+            scope.render(hook["sql"], mode="lenient")
+        scope.note_macros()
+
+        references = scope.references
+        node = replace(
+            node,
+            config=checked_config(node, config),
+            unrendered_config=self.configs.unrendered(
+                kind, fqn, *scope.configs, draft.unrendered_config
+            ),
+            refs=tuple(ref for found, ref in references if found == "ref"),
+            sources=tuple(ref.name for found, ref in references if found == "source"),
+            functions=tuple(ref for found, ref in references if found == "function"),
+            macros=tuple(scope.called),
+        )
+        return (
+            self._named(node, parsed)
+            if "alias" in config
+            else replace(node, database=None, schema=None)
+        )
+
+    def _named(self, node: Node, parsed: Parsed) -> Node:
+        config = node.config
+        node = replace(node, alias=node.name)
+        database = config.get("target_database") or self._generate("database", node, parsed)
+        schema = config.get("target_schema") or self._generate("schema", node, parsed)
+        return replace(
+            node, database=database, schema=schema, alias=self._generate("alias", node, parsed)
+        )
+
+    def _generate(self, part: str, node: Node, parsed: Parsed) -> str | None:
+        macros, name, custom = self.invocation.macros, f"generate_{part}_name", node.config[part]
+        macro = macros.visible(node.package)[name]
+        is_ours = not macros.is_overridden(name, node.package)
+        # Our own macros depend on this much only, and a large project asks thousands of times.
+        key = f"{part} {node.label if part == 'alias' else ''}", custom
+        if is_ours and key in self._default_names:
+            return self._default_names[key]
+        scope = ParseScope(self.invocation, node, parsed)
+        generated = scope.macro(macro)(custom, scope.get("model"))
+        found = None if generated is None else str(generated).strip()
+        if is_ours:
+            self._default_names[key] = found
+        else:
+            scope.note_macros()
+        return found

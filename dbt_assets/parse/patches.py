@@ -1,0 +1,100 @@
+"""What YAML says of models, seeds, snapshots and other things that have their own files."""
+
+from typing import Any
+
+from dbt_assets.core.errors import ProjectError, one_of
+from dbt_assets.core.files import checksum
+from dbt_assets.core.values import plain
+from dbt_assets.core.yaml import YamlMap
+from dbt_assets.graph.methods import version_key
+from dbt_assets.parse.cache import Patch
+from dbt_assets.parse.code_files import patched
+from dbt_assets.parse.data_tests import Subject, read_tests
+from dbt_assets.parse.yaml_file import TEST_KEYS, YamlFile, columns_of, config_of, description
+
+_OUTSIDE_CONFIG = ("meta", "docs", "access", "group")
+_DETAILS = ("constraints", "deprecation_date", "time_spine", "arguments", "returns")
+
+
+def read_patch(kind: str, file: YamlFile, written: YamlMap) -> None:
+    file.parsed.patches.append(_patch(kind, file, written))
+
+
+def read_snapshot(file: YamlFile, written: YamlMap) -> None:
+    patch = _patch("snapshot", file, written)
+    if "relation" not in written:
+        file.parsed.patches.append(patch)
+        return
+    code = f"select * from {{{{ {written['relation']} }}}}"
+    path, where = f"{file.file.path}/{patch.name}.sql", written.where("relation")
+    draft = file.draft("snapshot", patch.name, where, path=path, code=code, checksum=checksum(code))
+    file.parsed.nodes.append(file.parser.finish(patched(draft, patch), file.parsed))
+
+
+def read_model(file: YamlFile, written: YamlMap) -> None:
+    versions = written.entries("versions", named_by="v")
+    if not versions:
+        read_patch("model", file, written)
+        return
+    numbers = [version["v"] for version in versions]
+    latest = written.get("latest_version", max(numbers, key=version_key))
+    if str(latest) not in map(str, numbers):
+        cause = f"The model {written['name']} has no version {latest}."
+        raise ProjectError(cause, written.where("latest_version"), one_of(map(str, numbers)))
+    for version in versions:
+        stem = str(version.get("defined_in") or f"{written['name']}_v{version['v']}")
+        details = {"version": version["v"], "latest_version": latest}
+        file.parsed.patches.append(
+            _patch("model", file, _as_version(written, version), stem, details)
+        )
+
+
+def _patch(
+    kind: str,
+    file: YamlFile,
+    written: YamlMap,
+    stem: str | None = None,
+    details: dict[str, Any] | None = None,
+) -> Patch:
+    entry = file.rendered(written)
+    name, columns = str(entry["name"]), entry.entries("columns")
+    details = (details or {}) | {key: plain(entry[key]) for key in _DETAILS if key in entry}
+    if kind in ("model", "seed", "snapshot"):
+        read_tests(file, Subject.of_node(kind, name, details.get("version")), entry, columns)
+    return Patch(
+        kind,
+        stem or name,
+        name,
+        entry.start,
+        config_of(entry, *_OUTSIDE_CONFIG),
+        config_of(written, *_OUTSIDE_CONFIG),
+        description(entry),
+        columns_of(columns),
+        details | {"patch_path": f"{file.package}://{file.file.file}"},
+    )
+
+
+def _as_version(model: YamlMap, version: YamlMap) -> YamlMap:
+    """The model's entry, as it would read if it described this version alone."""
+    entry = model.emptied()
+    has_tests = any(key in version for key in TEST_KEYS)
+    entry.update({key: model[key] for key in model if not (has_tests and key in TEST_KEYS)})
+    entry.update({key: version[key] for key in version if key not in ("config", "columns")})
+    entry["config"] = config = model.mapping("config").emptied()
+    config.update(model.mapping("config"))
+    for key, value in version.mapping("config").items():
+        both_mappings = isinstance(value, dict) and isinstance(config.get(key), dict)
+        config[key] = config[key] | value if both_mappings else value
+
+    listed = version.sequence("columns")
+    own = [column for column in listed if isinstance(column, dict) and "name" in column]
+    rule = next((column for column in listed if isinstance(column, dict) and column not in own), {})
+    included = rule.get("include", "all")
+    left_out = {*rule.get("exclude", ()), *(column["name"] for column in own)}
+    entry["columns"] = [
+        column
+        for column in model.entries("columns")
+        if column["name"] not in left_out
+        and (included in ("all", "*") or column["name"] in included)
+    ] + own
+    return entry

@@ -1,0 +1,30 @@
+"""Reading a properties file, section by section."""
+
+from collections.abc import Callable
+from functools import partial
+
+from dbt_assets.core.yaml import YamlMap
+from dbt_assets.parse.cache import Parsed
+from dbt_assets.parse.consumers import read_exposure, read_group
+from dbt_assets.parse.patches import read_model, read_patch, read_snapshot
+from dbt_assets.parse.sources import read_source
+from dbt_assets.parse.yaml_file import YamlFile
+
+SECTIONS: dict[str, Callable[[YamlFile, YamlMap], None]] = {
+    "models": read_model,
+    "snapshots": read_snapshot,
+    "sources": read_source,
+    "exposures": read_exposure,
+    "groups": read_group,
+    "seeds": partial(read_patch, "seed"),
+    "analyses": partial(read_patch, "analysis"),
+    "data_tests": partial(read_patch, "test"),
+    "macros": partial(read_patch, "macro"),
+}
+
+
+def parse_properties(file: YamlFile) -> Parsed:
+    for section, read in SECTIONS.items():
+        for entry in file.content.entries(section):
+            read(file, entry)
+    return file.finish()

@@ -1,0 +1,156 @@
+"""`adapter`, as templates know it. While parsing it touches no database, and finds nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from dbt_assets.core.column import Column
+from dbt_assets.core.errors import TemplateError
+from dbt_assets.core.relation import Relation
+from dbt_assets.templating.api import Api
+from dbt_assets.templating.scope import Scope
+
+if TYPE_CHECKING:
+    from dbt_assets.templating.statements import StatementResult
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _while_parsing(stand_in: Callable[[], Any]) -> Callable[[F], F]:
+    def decorate(method: F) -> F:
+        @wraps(method)
+        def guarded(self: Adapter, *args: Any, **kwargs: Any) -> Any:
+            return method(self, *args, **kwargs) if self._run else stand_in()
+
+        return cast("F", guarded)
+
+    return decorate
+
+
+_needs_database = _while_parsing(lambda: None)
+
+
+class Adapter:
+    def __init__(self, scope: Scope, run: Callable[..., StatementResult] | None = None) -> None:
+        self._scope = scope
+        self._engine = scope.invocation.engine
+        self._run = run
+        vars(self).update(vars(Api(self._engine)))  # `adapter.Relation` and `adapter.Column`
+
+    def type(self) -> str:
+        return self._engine.target.type
+
+    def dispatch(self, macro_name: str, macro_namespace: str | None = None) -> Callable[..., Any]:
+        if "." in macro_name or not isinstance(macro_namespace or "", str):
+            fix = "Write adapter.dispatch('macro_name', 'package_name')."
+            raise TemplateError(f"Cannot dispatch '{macro_name}' like this.", fix=fix)
+        scope = self._scope
+        namespace = macro_namespace or None
+        return scope.macro(
+            scope.invocation.macros.dispatch(macro_name, namespace, scope.node.package)
+        )
+
+    def quote(self, identifier: object) -> str:
+        return self._engine.quote(str(identifier))
+
+    def quote_as_configured(self, identifier: str, quote_key: str) -> str:
+        return (
+            self.quote(identifier) if self._engine.quote_policy.get_part(quote_key) else identifier
+        )
+
+    def sibling(self, relation: Relation, suffix: str) -> Relation:
+        return self._engine.sibling(relation, suffix)
+
+    @_while_parsing(lambda: (None, None))
+    def execute(
+        self, sql: str, auto_begin: bool = False, fetch: bool = False, limit: int | None = None
+    ) -> tuple[Any, Any]:
+        assert self._run is not None
+        result = self._run(None, sql, fetch=fetch, begin=auto_begin, limit=limit)
+        return result.response, result.table
+
+    @_needs_database
+    def commit(self) -> str:
+        self._engine.connection.commit()
+        return ""
+
+    @_needs_database
+    def get_relation(self, database: str | None, schema: str, identifier: str) -> Relation | None:
+        relation = self._engine.relation(database or self._engine.database, schema, identifier)
+        return self._engine.catalog.get(relation)
+
+    @_while_parsing(list)
+    def list_relations(self, database: str | None, schema: str) -> list[Relation]:
+        return self._engine.catalog.in_schema(self._engine.relation(database, schema))
+
+    @_while_parsing(list)
+    def list_relations_without_caching(self, schema_relation: Relation) -> list[Relation]:
+        return self.list_relations(schema_relation.database, str(schema_relation.schema))
+
+    @_while_parsing(list)
+    def list_schemas(self, database: str | None) -> list[str]:
+        return self._engine.connection.schemas(database)
+
+    @_while_parsing(bool)
+    def check_schema_exists(self, database: str | None, schema: str) -> bool:
+        return schema.lower() in map(str.lower, self.list_schemas(database))
+
+    @_while_parsing(list)
+    def get_columns_in_relation(self, relation: Relation) -> list[Column]:
+        return list(self._scope.call("get_columns_in_relation", relation))
+
+    @_while_parsing(list)
+    def stored_columns(self, relation: Relation) -> list[Column]:
+        """The database's own answer, which the macro `get_columns_in_relation` gives by default."""
+        if relation.is_cte or (relation.schema and self._engine.catalog.get(relation) is None):
+            return []
+        return self._engine.connection.columns(relation)
+
+    @_while_parsing(list)
+    def get_column_schema_from_query(self, sql: str) -> list[Column]:
+        return self._engine.connection.describe(sql)
+
+    @_while_parsing(list)
+    def get_missing_columns(self, from_relation: Relation, to_relation: Relation) -> list[Column]:
+        present = {column.name for column in self.get_columns_in_relation(to_relation)}
+        return [c for c in self.get_columns_in_relation(from_relation) if c.name not in present]
+
+    @_needs_database
+    def expand_target_column_types(self, from_relation: Relation, to_relation: Relation) -> None:
+        incoming = {column.name: column for column in self.get_columns_in_relation(from_relation)}
+        for column in self.get_columns_in_relation(to_relation):
+            if (wider := incoming.get(column.name)) and column.can_expand_to(wider):
+                self._scope.call("alter_column_type", to_relation, column.name, wider.data_type)
+
+    @_needs_database
+    def create_schema(self, relation: Relation) -> None:
+        self._scope.call("create_schema", relation.without_identifier())
+
+    @_needs_database
+    def drop_schema(self, relation: Relation) -> None:
+        self._scope.call("drop_schema", relation.without_identifier())
+
+    @_needs_database
+    def drop_relation(self, relation: Relation) -> None:
+        existing = relation if relation.type else self._engine.catalog.get(relation)
+        if existing is not None:
+            self._scope.call("drop_relation", existing)
+
+    @_needs_database
+    def truncate_relation(self, relation: Relation) -> None:
+        self._scope.call("truncate_relation", relation)
+
+    @_needs_database
+    def rename_relation(self, from_relation: Relation, to_relation: Relation) -> None:
+        existing = self._engine.catalog.get(from_relation) or from_relation
+        self._scope.call("rename_relation", existing, to_relation)
+
+    @_needs_database
+    def cache_added(self, relation: Relation, *others: Relation) -> str:
+        for changed in (relation, *others):
+            self._engine.catalog.doubt(changed)
+        return ""
+
+    cache_dropped = cache_renamed = cache_added

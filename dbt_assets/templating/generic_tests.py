@@ -1,0 +1,39 @@
+"""Calling a generic test's macro with the arguments that YAML gave it."""
+
+import re
+from typing import Any
+
+from dbt_assets.core.errors import DbtAssetsError
+from dbt_assets.core.node import Node
+from dbt_assets.templating.scope import Scope
+
+_BARE_CALL = re.compile(r"\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*")
+
+
+def macro_of(test: Node) -> str:
+    metadata = test.details["test_metadata"]
+    return ".".join(filter(None, (metadata["namespace"], f"test_{metadata['name']}")))
+
+
+def call_generic_test(scope: Scope) -> str:
+    try:
+        return str(scope.call(macro_of(scope.node), **render_arguments(scope)))
+    except DbtAssetsError as error:
+        error.where = error.where or scope.node.where
+        raise
+
+
+def render_arguments(scope: Scope) -> dict[str, Any]:
+    def rendered(value: Any) -> Any:
+        if isinstance(value, str):
+            source = f"{{{{ {value} }}}}" if _BARE_CALL.fullmatch(value) else value
+            return scope.render(source, mode="native")
+        if isinstance(value, dict):
+            return {key: rendered(item) for key, item in value.items()}
+        return [rendered(item) for item in value] if isinstance(value, list) else value
+
+    arguments = scope.node.details["test_metadata"]["kwargs"]
+    return {
+        name: value if name == "column_name" else rendered(value)
+        for name, value in arguments.items()
+    }

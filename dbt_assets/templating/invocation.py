@@ -1,0 +1,82 @@
+"""Everything that the nodes of one command, or of one Dagster run, share."""
+
+import os
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
+from uuid import uuid4
+
+from dbt_assets.core.events import Message, Notify
+from dbt_assets.core.manifest import Manifest
+from dbt_assets.core.options import Options
+from dbt_assets.core.relation import Relation
+from dbt_assets.core.time import now
+from dbt_assets.engines import engine_for
+from dbt_assets.graph.dag import Dag
+from dbt_assets.graph.node_dict import SECTIONS, node_dict
+from dbt_assets.jinja.environment import keep_compiled_code_in
+from dbt_assets.project.project import Project, ProjectFile, ProjectSpec
+from dbt_assets.templating.macros import MacroIndex
+
+METADATA_PREFIX = "DBT_ENV_CUSTOM_ENV_"
+
+
+class Invocation:
+    def __init__(self, spec: ProjectSpec, options: Options, notify: Notify) -> None:
+        self.id = str(uuid4())
+        self.started_at = now()
+        self.options = options
+        self.notify = notify  # the runner points this at its stream of events
+
+        file = ProjectFile(spec)
+        self.engine = engine_for(file.target(), lambda message: self.notify(message))
+        self.threads = options.threads or self.engine.target.threads
+        self.project = Project(file, self.engine.target_values() | {"threads": self.threads})
+        quoting = self.project.root.settings.mapping("quoting")
+        self.engine.quote_policy = self.engine.quote_policy.changed(**quoting)
+        keep_compiled_code_in(self.project.cache_path / "jinja")
+        self.macros = MacroIndex(self.project, self.engine.facts.dialects)
+
+        self.manifest = Manifest(self.project.name, ())  # until it has been parsed
+        self.selected: set[str] = set()
+        self.cancelled = False
+        self.deferred: dict[
+            str, Relation
+        ] = {}  # what `ref` gives in place of a node's own relation
+        self.ephemeral_ctes: dict[str, dict[str, str]] = {}
+
+    def warn(self, text: str, name: str) -> None:
+        self.notify(Message("warn", text, name))
+
+    @cached_property
+    def dag(self) -> Dag:
+        return Dag(self.manifest.nodes)
+
+    @cached_property
+    def flags(self) -> SimpleNamespace:
+        options = self.options
+        values = options.args | {
+            "which": options.which,
+            "full_refresh": options.full_refresh,
+            "fail_fast": options.fail_fast,
+            "store_failures": options.store_failures,
+            "empty": options.empty,
+        }
+        return SimpleNamespace(**{name.upper(): value for name, value in values.items()})
+
+    @cached_property
+    def args(self) -> dict[str, Any]:
+        return {"which": self.options.which, "vars": self.project.spec.vars} | self.options.args
+
+    @cached_property
+    def metadata_envs(self) -> dict[str, str]:
+        marked = (name for name in os.environ if name.startswith(METADATA_PREFIX))
+        return {name.removeprefix(METADATA_PREFIX): os.environ[name] for name in marked}
+
+    @cached_property
+    def graph(self) -> dict[str, dict[str, Any]]:
+        """One value for the whole run: packages keep their own state in it."""
+        sections: dict[str, dict[str, Any]] = {name: {} for name in ("nodes", *SECTIONS.values())}
+        for unique_id, node in self.manifest.nodes.items():
+            sections[SECTIONS.get(node.kind, "nodes")][unique_id] = node_dict(node, self.engine)
+        return sections

@@ -1,0 +1,130 @@
+"""Every macro of a project, indexed once, and dbt's rules for which one a name means."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dbt_assets.core.errors import ProjectError, TemplateError, did_you_mean
+from dbt_assets.core.node import Macro
+from dbt_assets.jinja.blocks import MACRO_BLOCKS, blocks
+from dbt_assets.project.package import Package
+from dbt_assets.project.project import Project
+
+BUILT_IN = Path(__file__).parent.parent / "macros"
+CORE = "dbt"
+_DEFAULT = "default__"
+
+
+class MacroIndex:
+    def __init__(self, project: Project, dialects: tuple[str, ...]) -> None:
+        self.project = project
+        self.prefixes = (*dialects, "default")
+        self.packages = {name: _index(package) for name, package in project.packages.items()}
+        self.built_in = {path.name for path in BUILT_IN.iterdir()} - self.packages.keys()
+        self.packages |= {name: _built_in(name, dialects) for name in sorted(self.built_in)}
+        self._dispatched: dict[tuple[str, str | None, str], Macro] = {}
+        self._visible: dict[str, dict[str, Macro]] = {}
+
+    def __iter__(self) -> Iterator[Macro]:
+        return (macro for macros in self.packages.values() for macro in macros.values())
+
+    def get(self, unique_id: str) -> Macro | None:
+        _, package, name = unique_id.split(".", 2)
+        return self.packages.get(package, {}).get(name)
+
+    def visible(self, package: str) -> dict[str, Macro]:
+        """What bare names mean to a package's nodes, inside any macro that they call too."""
+        if package not in self._visible:
+            packages = self.packages
+            self._visible[package] = (
+                packages[CORE] | packages[self.project.name] | packages[package]
+            )
+        return self._visible[package]
+
+    def dispatch(self, name: str, namespace: str | None, package: str) -> Macro:
+        key = name, namespace, package
+        if key not in self._dispatched:
+            self._dispatched[key] = self._dispatch(*key)
+        return self._dispatched[key]
+
+    def _dispatch(self, name: str, namespace: str | None, package: str) -> Macro:
+        order = self.project.dispatch_order(namespace) if namespace else None
+        if order is None and namespace in self.packages:
+            order = [self.project.name, namespace]
+        tables = (
+            [self.packages.get(found, {}) for found in order] if order else [self.visible(package)]
+        )
+        variants = [f"{prefix}__{name}" for prefix in self.prefixes]
+        for macros in tables:
+            for variant in variants:
+                if variant in macros:
+                    return macros[variant]
+        searched = ", ".join(order or dict.fromkeys((package, self.project.name, CORE)))
+        cause = f"Cannot dispatch '{name}': there is no {' or '.join(variants)} in {searched}."
+        raise TemplateError(cause, fix=f"Define the macro {_DEFAULT}{name}.")
+
+    def is_overridden(self, name: str, package: str) -> bool:
+        """Whether a call to one of the `dbt` namespace's dispatched macros ends in users' code."""
+        own = self.visible(package)[name].package != CORE
+        return own or self.dispatch(name, CORE, package).package != CORE
+
+    def materialization(self, name: str) -> Macro:
+        """Packages can add materializations, but only the root project replaces ours."""
+        others = [package for package in self.packages if package not in (self.project.name, CORE)]
+        explicit = "require_explicit_package_overrides_for_builtin_materializations"
+        order = [CORE, *others] if self.project.flags.get(explicit, True) else [*others, CORE]
+        for package in (self.project.name, *order):
+            for prefix in self.prefixes:
+                if macro := self.packages[package].get(f"materialization_{name}_{prefix}"):
+                    return macro
+        known = (re.fullmatch(r"materialization_(\w+)_\w+", macro.name) for macro in self)
+        fix = did_you_mean(name, (match[1] for match in known if match))
+        raise ProjectError(f"There is no materialization '{name}'.", fix=fix)
+
+
+def _index(package: Package) -> dict[str, Macro]:
+    generic_tests = (
+        file for file in package.files("test", ".sql") if file.folders[:1] == ["generic"]
+    )
+    macros: dict[str, Macro] = {}
+    for file in (*package.files("macro", ".sql"), *generic_tests):
+        for macro in _macros(file.read(), package.name, file.file, file.shown_as):
+            if twin := macros.get(macro.name):
+                cause = f"The macro '{macro.name}' is also defined at {twin.where}."
+                raise ProjectError(cause, macro.where, "Rename or remove one of them.")
+            macros[macro.name] = macro
+    return macros
+
+
+def _macros(text: str, package: str, file: str, shown_as: str) -> Iterator[Macro]:
+    for block in blocks(text, MACRO_BLOCKS, shown_as):
+        yield Macro(block.macro_name, package, file, block.where, block.source)
+
+
+@cache
+def _built_in(package: str, dialects: tuple[str, ...]) -> dict[str, Macro]:
+    macros: dict[str, Macro] = {}
+    for folder in ("", *dialects):
+        for path in sorted((BUILT_IN / package / folder).glob("*.sql")):
+            file = f"macros/{path.relative_to(BUILT_IN / package).as_posix()}"
+            found = _macros(path.read_text("utf-8"), package, file, f"<{package}>/{file}")
+            macros |= {macro.name: macro for macro in found}
+    defaults = (macro for name, macro in macros.items() if name.startswith(_DEFAULT))
+    return {dispatcher.name: dispatcher for dispatcher in map(_dispatcher, defaults)} | macros
+
+
+def _dispatcher(default: Macro) -> Macro:
+    """A built-in `default__x` implies `x`, which passes its arguments on by position.
+
+    Variants in users' projects rely on that: they name their parameters as they please.
+    """
+    name = default.name.removeprefix(_DEFAULT)
+    parameters = default.source.partition("%}")[0].partition("(")[2].rpartition(")")[0]
+    unquoted = re.sub(r"""'[^']*'|"[^"]*\"""", "", parameters)
+    arguments = ", ".join(re.findall(r"(?:^|,)\s*(\w+)", unquoted))
+    call = f"adapter.dispatch('{name}', '{default.package}')({arguments})"
+    source = f"{{% macro {name}({parameters}) %}}{{{{ return({call}) }}}}{{% endmacro %}}"
+    return replace(default, name=name, source=source, dispatches=True)

@@ -1,0 +1,153 @@
+"""A node's names while it runs, with the database in reach."""
+
+from datetime import datetime
+from typing import Any, ClassVar
+
+from dbt_assets.core.errors import TemplateError
+from dbt_assets.core.node import Node, Ref
+from dbt_assets.core.relation import Relation
+from dbt_assets.core.sql import name_subqueries, with_ctes
+from dbt_assets.core.time import Window, now
+from dbt_assets.engines.connection import Reply
+from dbt_assets.templating.adapter import Adapter
+from dbt_assets.templating.api import Config
+from dbt_assets.templating.generic_tests import call_generic_test
+from dbt_assets.templating.invocation import Invocation
+from dbt_assets.templating.scope import Members, Scope
+from dbt_assets.templating.statements import Response, StatementResult
+
+
+class RunScope(Scope):
+    MEMBERS: ClassVar[Members] = Scope.MEMBERS | {
+        "adapter": lambda scope: Adapter(scope, scope.run_statement),
+        "config": lambda scope: scope.config,
+        "execute": lambda scope: True,
+        "graph": lambda scope: scope.invocation.graph,
+        "load_result": lambda scope: scope.results.get,
+        "model": lambda scope: scope.model(),
+        "run_statement": lambda scope: scope.run_statement,
+        "selected_resources": lambda scope: sorted(scope.invocation.selected),
+        "store_raw_result": lambda scope: scope.store_raw_result,
+        "store_result": lambda scope: scope.store_result,
+        "write": lambda scope: scope.write,
+    }
+
+    def __init__(
+        self, invocation: Invocation, node: Node, batch: Window | None = None, **names: Any
+    ) -> None:
+        super().__init__(invocation, node, **names)
+        self.batch = batch
+        self.config = Config(node.config)
+        self.results: dict[str, StatementResult] = {}
+        self.compiled_code: str | None = None
+        self.compiled_at: datetime | None = None
+        self.main_statements: list[str] = []  # what `target/run` shows
+        self.filtered_inputs = False
+        self._ctes: dict[str, str] = {}
+
+    def compile(self) -> str:
+        """The node's query, with the ephemeral models that it reads."""
+        sql = with_ctes(self._query(), self._ctes)
+        self.compiled_code = self.bound["sql"] = self.bound["compiled_code"] = sql
+        self.compiled_at = now()
+        self.bound.pop("model", None)
+        return sql
+
+    def _query(self) -> str:
+        generic = "test_metadata" in self.node.details
+        return name_subqueries(call_generic_test(self) if generic else self.render(self.node.code))
+
+    def model(self) -> dict[str, Any]:
+        found: dict[str, Any] = Scope.MEMBERS["model"](self)
+        if self.compiled_code is not None:
+            found |= {"compiled": True, "compiled_code": self.compiled_code}
+            found |= {"compiled_sql": self.compiled_code}
+        if self.batch:
+            start, end = self.batch.start, self.batch.end
+            name = batch_id(start, self.node.config["batch_size"])
+            found["batch"] = {"id": name, "event_time_start": start, "event_time_end": end}
+        return found
+
+    def resolve(self, kind: str, ref: Ref) -> Relation:
+        invocation, node = self.invocation, self.node
+        parent = invocation.manifest.find(kind, ref, node.package)
+        if parent is None:
+            raise TemplateError(f"There is no enabled {kind} '{ref.name}'.")
+        if kind == "ref" and parent.unique_id not in node.parents and node.kind != "operation":
+            fix = (
+                f"Add this line at the top of the file: -- depends_on: {{{{ ref('{ref.name}') }}}}"
+            )
+            cause = f"This `ref` to '{ref.name}' is in a branch that parsing does not take."
+            raise TemplateError(cause, fix=fix)
+        if parent.is_ephemeral:
+            self._ctes |= self._ctes_of(parent)
+        relation = invocation.deferred.get(parent.unique_id) or invocation.engine.relation_of(
+            parent
+        )
+        row_filter = self._row_filter(parent) if kind != "function" else None
+        return relation.incorporate(row_filter=row_filter) if row_filter else relation
+
+    def _ctes_of(self, ephemeral: Node) -> dict[str, str]:
+        known = self.invocation.ephemeral_ctes
+        if ephemeral.unique_id not in known:
+            scope = RunScope(self.invocation, ephemeral)
+            query = scope._query()
+            known[ephemeral.unique_id] = scope._ctes | {str(scope.get("this")): query}
+        return known[ephemeral.unique_id]
+
+    def _row_filter(self, parent: Node) -> str | None:
+        options = self.invocation.options
+        if options.empty:
+            return "1 = 0"
+        windows = [window for window in (self.batch, options.sample) if window]
+        if not (windows and (column := parent.config.get("event_time"))):
+            return None
+        self.filtered_inputs = True
+        start, end = max(window.start for window in windows), min(window.end for window in windows)
+        return str(self.call("event_time_filter", column, start, end)).strip()
+
+    def run_statement(
+        self,
+        name: str | None,
+        sql: object,
+        fetch: bool = False,
+        begin: bool = False,
+        limit: int | None = None,
+    ) -> StatementResult:
+        """Run SQL that a template wrote."""
+        engine, text = self.invocation.engine, str(sql)
+        if name == "main":
+            self.write(text)
+        if begin:
+            engine.connection.begin()
+        result = StatementResult(engine.connection.execute(text, fetch, limit))
+        engine.catalog.notice(text)
+        if name is not None:
+            self.results[name] = result
+        return result
+
+    def write(self, payload: str) -> str:
+        self.main_statements.append(payload)
+        return ""
+
+    def store_result(self, name: str, response: Any, agate_table: Any = None) -> str:
+        result = self.results[name] = StatementResult(Reply())
+        result.response = response
+        if agate_table is not None:
+            result.table = agate_table
+        return ""
+
+    def store_raw_result(
+        self,
+        name: str,
+        message: str = "OK",
+        code: str | None = None,
+        rows_affected: Any = None,
+        agate_table: Any = None,
+    ) -> str:
+        return self.store_result(name, Response(message, code, rows_affected), agate_table)
+
+
+def batch_id(start: datetime, grain: str) -> str:
+    formats = {"year": "%Y", "month": "%Y%m", "day": "%Y%m%d", "hour": "%Y%m%dT%H"}
+    return start.strftime(formats[grain])

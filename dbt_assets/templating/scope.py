@@ -1,0 +1,180 @@
+"""The names that one node's templates see. Each is made when a template first asks for it."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, ClassVar
+
+from dbt_assets.core.errors import Location, TemplateError, did_you_mean
+from dbt_assets.core.events import Message
+from dbt_assets.core.node import Macro, Node, Ref
+from dbt_assets.core.relation import Relation
+from dbt_assets.graph.node_dict import node_dict
+from dbt_assets.jinja.environment import Mode
+from dbt_assets.jinja.functions import FUNCTIONS, REQUIRED, missing_var
+from dbt_assets.jinja.render import bind, render
+from dbt_assets.templating.api import Api, Exceptions
+from dbt_assets.templating.invocation import Invocation
+
+Members = dict[str, Callable[[Any], Any]]
+
+
+class Scope(ABC):
+    """Parsing and running differ in what `ref`, `config` and `adapter` do; subclasses say how."""
+
+    MEMBERS: ClassVar[Members] = {
+        "api": lambda scope: Api(scope.invocation.engine),
+        "builtins": lambda scope: _Lookup(scope.member),
+        "context": lambda scope: _Lookup(scope.get, scope.bound),
+        "database": lambda scope: scope.node.database,
+        "dbt_metadata_envs": lambda scope: scope.invocation.metadata_envs,
+        "exceptions": lambda scope: Exceptions(scope.warn),
+        "flags": lambda scope: scope.invocation.flags,
+        "function": lambda scope: scope.function,
+        "invocation_args_dict": lambda scope: scope.invocation.args,
+        "invocation_id": lambda scope: scope.invocation.id,
+        "log": lambda scope: scope.log,
+        "model": lambda scope: node_dict(scope.node, scope.invocation.engine),
+        "post_hooks": lambda scope: scope.node.config.get("post-hook", []),
+        "pre_hooks": lambda scope: scope.node.config.get("pre-hook", []),
+        "print": lambda scope: scope.print,
+        "project_name": lambda scope: scope.invocation.project.name,
+        "ref": lambda scope: scope.ref,
+        "render": lambda scope: lambda string: scope.render(str(string)),
+        "run_started_at": lambda scope: scope.invocation.started_at,
+        "schema": lambda scope: scope.node.schema,
+        "source": lambda scope: scope.source,
+        "target": lambda scope: scope.invocation.project.target,
+        "this": lambda scope: scope.invocation.engine.relation_of(scope.node),
+        "thread_id": lambda scope: threading.current_thread().name,
+        "var": lambda scope: Var(scope),
+    }
+
+    def __init__(self, invocation: Invocation, node: Node, **names: Any) -> None:
+        self.invocation = invocation
+        self.node = node
+        self.bound = names
+        self.called: dict[str, Callable[..., Any]] = {}  # by the macro's unique id
+        self._macros = invocation.macros.visible(node.package)
+
+    @abstractmethod
+    def resolve(self, kind: str, ref: Ref) -> Relation:
+        """The relation of a "ref", "source" or "function"."""
+
+    def get(self, name: str, default: Any = None, /) -> Any:
+        if name not in self.bound:
+            if name in self._macros:  # before the members, so that a project can replace `ref`
+                self.bound[name] = self.macro(self._macros[name])
+            elif name in self.MEMBERS or name in FUNCTIONS:
+                self.bound[name] = self.member(name)
+            elif name in self.invocation.macros.packages:
+                self.bound[name] = _Lookup(partial(self._package_macro, name))
+            else:
+                return default
+        return self.bound[name]
+
+    def member(self, name: str) -> Any:
+        return self.MEMBERS[name](self) if name in self.MEMBERS else FUNCTIONS.get(name)
+
+    def render(self, source: str, where: Location | None = None, mode: Mode = "text") -> Any:
+        return render(source, self, where or self.node.where, mode)
+
+    def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        """Call a macro by its bare or dotted name."""
+        package, _, bare = name.rpartition(".")
+        if function := self._package_macro(package, bare) if package else self.get(bare):
+            return function(*args, **kwargs)
+        known = self.invocation.macros.packages.get(package, {}) if package else self._macros
+        raise TemplateError(f"There is no macro '{name}'.", fix=did_you_mean(bare, known))
+
+    def macro(self, macro: Macro) -> Callable[..., Any]:
+        """Jinja looks up every name that a template holds, so compiling waits for the call."""
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            unique_id = macro.unique_id
+            if unique_id not in self.called:
+                self.called[unique_id] = bind(macro, self)
+            return self.called[unique_id](*args, **kwargs)
+
+        return call
+
+    def _package_macro(self, package: str, name: str) -> Callable[..., Any] | None:
+        macro = self.invocation.macros.packages.get(package, {}).get(name)
+        return self.macro(macro) if macro else None
+
+    def ref(self, *names: str, version: object = None, v: object = None) -> Relation:
+        version = v if version is None else version
+        return self.resolve("ref", _ref("ref", names, None if version is None else str(version)))
+
+    def function(self, *names: str) -> Relation:
+        return self.resolve("function", _ref("function", names))
+
+    def source(self, *names: str) -> Relation:
+        if len(names) != 2 or not all(isinstance(name, str) for name in names):
+            fix = "Write source('source_name', 'table_name')."
+            raise TemplateError("`source` takes two names.", fix=fix)
+        return self.resolve("source", Ref(".".join(names)))
+
+    def variables(self, name: str) -> Mapping[str, Any]:
+        """The variables among which to look for a name."""
+        return self.invocation.project.vars_for(self.node.package)
+
+    def missing_var(self, name: str) -> None:
+        raise missing_var(name)
+
+    def log(self, msg: object, info: bool = False) -> str:
+        self.invocation.notify(Message("info" if info else "debug", str(msg), "JinjaLogInfo"))
+        return ""
+
+    def print(self, msg: object) -> str:
+        self.invocation.notify(Message("print", str(msg), "PrintEvent"))
+        return ""
+
+    def warn(self, text: str, name: str) -> None:
+        self.invocation.warn(text, name)
+
+
+class Var:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def has_var(self, var_name: str) -> bool:
+        return var_name in self._scope.variables(var_name)
+
+    def __call__(self, var_name: str, default: Any = REQUIRED) -> Any:
+        if not self.has_var(var_name):
+            return self._scope.missing_var(var_name) if default is REQUIRED else default
+        value = self._scope.variables(var_name)[var_name]
+        return self._scope.render(value) if isinstance(value, str) else value
+
+
+class _Lookup:
+    """`thing.name`, `thing['name']` and `thing.get('name')`, answered by a function."""
+
+    def __init__(self, find: Callable[[str], Any], values: dict[str, Any] | None = None) -> None:
+        self._find = find
+        self._values = {} if values is None else values
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(name)
+        return self._find(name)
+
+    def __contains__(self, name: str) -> bool:
+        return isinstance(name, str) and self._find(name) is not None
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+    def update(self, values: Mapping[str, Any]) -> None:
+        self._values.update(values)
+
+
+def _ref(function: str, names: tuple[str, ...], version: str | None = None) -> Ref:
+    if not 1 <= len(names) <= 2 or not all(isinstance(name, str) for name in names):
+        fix = (
+            f"Put the name in straight quotes: {function}('name') or {function}('package', 'name')."
+        )
+        raise TemplateError(f"`{function}` takes one or two names.", fix=fix)
+    return Ref(names[-1], names[0] if len(names) == 2 else None, version)

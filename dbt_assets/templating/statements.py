@@ -1,0 +1,41 @@
+"""What a template gets back from a statement."""
+
+from functools import cached_property
+from typing import Any
+
+from dbt_assets.engines.connection import Reply
+
+
+class Response:
+    def __init__(self, message: str, code: str | None = None, rows_affected: Any = None) -> None:
+        self._message = message
+        self.code = code
+        self.rows_affected = rows_affected
+
+    def __str__(self) -> str:
+        return self._message
+
+    def to_dict(self, omit_none: bool = True) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if value is not None}
+
+
+class StatementResult:
+    """What `load_result` gives."""
+
+    def __init__(self, reply: Reply) -> None:
+        self._reply = reply
+        code = reply.message.rstrip("0123456789 ")
+        self.response: Any = Response(reply.message, code, reply.rows_affected)
+
+    @cached_property
+    def table(self) -> Any:
+        from dbt_assets.templating.tables import agate_table
+
+        return agate_table(self._reply.columns, self._reply.rows)
+
+    @property
+    def data(self) -> list[tuple[Any, ...]]:
+        return [tuple(row) for row in self.table.rows]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return getattr(self, name) if name in ("response", "table", "data") else default
