@@ -1,0 +1,3 @@
+from dbt_assets.cli import main
+
+main()

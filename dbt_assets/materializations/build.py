@@ -1,0 +1,108 @@
+"""One node being built: the tools that every materialization works with."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from dbt_assets.core.events import Result
+from dbt_assets.core.relation import Relation
+from dbt_assets.engines.connection import Connection, Reply
+from dbt_assets.templating.run_scope import RunScope
+
+
+class Build:
+    def __init__(self, scope: RunScope) -> None:
+        self.scope = scope
+        self.node = scope.node
+        self.config = scope.node.config
+        self.options = scope.invocation.options
+        self.engine = scope.invocation.engine
+        self.relation = self.engine.relation_of(self.node)
+
+    @property
+    def connection(self) -> Connection:
+        return self.engine.connection
+
+    @property
+    def sql(self) -> str:
+        """The node's query. A user's materialization may have changed it before calling ours."""
+        return str(self.scope.get("sql") or self.scope.compile())
+
+    @property
+    def existing(self) -> Relation | None:
+        return self.engine.catalog.get(self.relation)
+
+    @property
+    def full_refresh(self) -> bool:
+        return bool(self.scope.call("should_full_refresh"))
+
+    def macro(self, name: str, /, *args: Any) -> str:
+        return str(self.scope.call(name, *args)).strip()
+
+    def run(self, sql: str, fetch: bool = False) -> Reply:
+        """Run one of the statements that `target/run` shows."""
+        self.scope.write(sql)
+        return self.connection.execute(sql, fetch)
+
+    def success(self, reply: Reply, **fields: Any) -> Result:
+        message, count = reply.message, reply.rows_affected
+        return Result(
+            node=self.node, status="success", message=message, rows_affected=count, **fields
+        )
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """The node's change and its hooks, as one transaction."""
+        self.run_hooks("pre-hook", inside_transaction=False)
+        with self.connection.transaction():
+            self.run_hooks("pre-hook", inside_transaction=True)
+            yield
+            self.finish()
+        self.run_hooks("post-hook", inside_transaction=False)
+
+    def finish(self) -> None:
+        """What follows the change within its transaction."""
+        self.run_hooks("post-hook", inside_transaction=True)
+
+    def run_hooks(self, moment: str, inside_transaction: bool) -> None:
+        if hooks := self.config.get(moment):
+            self.scope.call("run_hooks", hooks, inside_transaction)
+
+    def stage(self, query: str, suffix: str = "__dbt_tmp") -> Relation:
+        """The query's rows in a temporary table. It goes with a rollback, or `connection.drop`."""
+        table = self.relation.incorporate(type="table")
+        staged: Relation = self.scope.call("make_temp_relation", table, suffix)
+        self.run(self.macro("get_create_table_as_sql", True, staged, query))
+        return staged
+
+    def replace(
+        self, type: str, create: Callable[[Relation], Reply], in_place: bool = False
+    ) -> Reply:
+        """Within the open transaction, have `create` make the relation that replaces the node's.
+
+        `in_place` says that `create` can itself replace a relation of the same type.
+        """
+        target, existing = self.relation.incorporate(type=type), self.existing
+        if existing is None or (in_place and existing.type == type):
+            reply = create(target)
+            self.engine.catalog.add(target)
+        else:
+            aside = self.aside(type)
+            reply = create(aside)
+            self.publish(aside)
+        return reply
+
+    def aside(self, type: str) -> Relation:
+        """A free name beside the node's relation. A killed run may have left something there."""
+        aside = self.engine.sibling(self.relation, "__dbt_tmp").incorporate(type=type)
+        if leftover := self.engine.catalog.get(aside):
+            self.connection.drop(leftover)
+            self.engine.catalog.doubt(leftover)
+        return aside
+
+    def publish(self, aside: Relation) -> None:
+        if existing := self.existing:
+            self.connection.swap(aside, existing)
+        else:
+            self.connection.rename(aside, self.relation)
+        self.engine.catalog.add(self.relation.incorporate(type=aside.type))

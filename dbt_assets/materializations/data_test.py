@@ -1,0 +1,52 @@
+"""Data tests: count the rows that are wrong, and judge the count."""
+
+from typing import Any
+
+from dbt_assets.core.errors import ProjectError
+from dbt_assets.core.events import Result, Rows, Status
+from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.rebuilt import replace_with_query
+from dbt_assets.templating.statements import StatementResult
+
+
+def data_test(build: Build) -> Result:
+    config, sql, limit = build.config, build.sql, build.config["limit"]
+    if stores_failures(build.config, build.options.store_failures):
+        with build.connection.transaction():
+            limited = build.macro("get_limit_subquery_sql", sql, limit)
+            replace_with_query(build, config["store_failures_as"] or "table", limited)
+        sql, limit = f"select * from {build.relation}", None
+    thresholds = config["fail_calc"], config["warn_if"], config["error_if"]
+    reply = build.run(build.macro("get_test_sql", sql, *thresholds, limit), fetch=True)
+    build.scope.results["main"] = StatementResult(reply)
+    result = judge(build, reply.rows)
+    if result.status != "pass" and build.options.failure_rows:
+        sample = build.macro("get_limit_subquery_sql", sql, build.options.failure_rows)
+        reply = build.connection.execute(sample, fetch=True)
+        result.rows = Rows(reply.columns, reply.rows)
+    return result
+
+
+def stores_failures(config: dict[str, Any], by_default: bool) -> bool:
+    return by_default if config["store_failures"] is None else bool(config["store_failures"])
+
+
+def judge(build: Build, rows: list[tuple[Any, ...]]) -> Result:
+    """The rows are what `get_test_sql` gives."""
+    config = build.config
+    if len(rows) != 1:
+        cause = f"`fail_calc` gave {len(rows)} rows instead of one."
+        raise ProjectError(cause, build.node.where, "Use an aggregate, such as count(*).")
+    count, warns, fails = rows[0]
+    failures, message = int(count or 0), None
+    found = f"Got {failures} result{'s' * (failures != 1)}, configured to"
+    verdict: Status = "pass"
+    if _is_true(fails) and config["severity"].lower() == "error":
+        verdict, message = "fail", f"{found} fail if {config['error_if']}"
+    elif _is_true(warns):
+        verdict, message = "warn", f"{found} warn if {config['warn_if']}"
+    return Result(node=build.node, status=verdict, message=message, failures=failures)
+
+
+def _is_true(value: object) -> bool:
+    return str(value).lower() in ("true", "1")

@@ -1,0 +1,65 @@
+"""Choosing the materialization that builds a node: ours, or one written in Jinja."""
+
+from collections.abc import Callable
+from typing import Any
+
+from dbt_assets.core.errors import ProjectError, TemplateError
+from dbt_assets.core.events import Result
+from dbt_assets.core.node import Macro
+from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.data_test import data_test, judge
+from dbt_assets.materializations.incremental import incremental
+from dbt_assets.materializations.microbatch import microbatch
+from dbt_assets.materializations.rebuilt import table, view
+from dbt_assets.materializations.seed import seed
+from dbt_assets.materializations.snapshot import snapshot
+from dbt_assets.templating.macros import CORE
+
+BUILT_IN: dict[str, Callable[[Build], Result]] = {
+    "view": view,
+    "table": table,
+    "incremental": lambda build: (microbatch if build.node.is_microbatch else incremental)(build),
+    "seed": seed,
+    "snapshot": snapshot,
+    "test": data_test,
+}
+
+
+def materialize(build: Build) -> Result:
+    name = str(build.node.materialized)
+    try:
+        macro = build.scope.invocation.macros.materialization(name)
+    except ProjectError as error:
+        error.where = build.node.line_of("materialized")
+        raise
+    return BUILT_IN[name](build) if macro.package == CORE else _run_custom(build, macro)
+
+
+def _run_custom(build: Build, macro: Macro) -> Result:
+    scope, delegated = build.scope, []
+
+    def run_built_in(name: str) -> dict[str, Any]:
+        delegated.append(result := BUILT_IN[name](build))
+        if "main" not in scope.results:
+            scope.store_raw_result(
+                "main", result.message or "OK", rows_affected=result.rows_affected
+            )
+        return {"relations": [existing] if (existing := build.existing) else []}
+
+    scope.bound["materialize"] = run_built_in
+    scope.compile()
+    with build.connection.transaction(begin=False):
+        returned = scope.macro(macro)()
+    for relation in returned.get("relations", ()) if isinstance(returned, dict) else ():
+        build.engine.catalog.doubt(relation)
+    if (main := scope.results.get("main")) is None:
+        fix = "Run its SQL inside {% call statement('main') %}."
+        raise TemplateError("The materialization ran no statement named 'main'.", macro.where, fix)
+    if build.node.kind == "test":
+        return judge(build, main.data)
+    if delegated:
+        return delegated[-1]
+    count = getattr(main.response, "rows_affected", None)
+    return Result(
+        node=build.node, status="success", message=str(main.response), rows_affected=count
+    )

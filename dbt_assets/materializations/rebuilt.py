@@ -1,0 +1,28 @@
+"""Views and tables: built whole, every time."""
+
+from dbt_assets.core.events import Result
+from dbt_assets.engines.connection import Reply
+from dbt_assets.materializations.build import Build
+
+
+def view(build: Build) -> Result:
+    sql = build.sql
+    with build.changing():
+        return build.success(replace_with_query(build, "view", sql))
+
+
+def table(build: Build) -> Result:
+    sql = build.sql
+    with build.changing():
+        return build.success(replace_with_query(build, "table", sql), rebuilt=True)
+
+
+def replace_with_query(build: Build, type: str, sql: str) -> Reply:
+    macros, name = build.scope.invocation.macros, f"create_{type}_as"
+    overridden = any(macros.is_overridden(m, build.node.package) for m in (name, f"get_{name}_sql"))
+    not_temporary = [False] if type == "table" else []
+    return build.replace(
+        type,
+        lambda relation: build.run(build.macro(f"get_{name}_sql", *not_temporary, relation, sql)),
+        in_place=build.engine.facts.creates_or_replaces and not overridden,
+    )

@@ -1,0 +1,74 @@
+"""run_results.json, in dbt's published schema."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any
+
+import msgspec
+
+from dbt_assets.core import DBT_VERSION
+from dbt_assets.core.events import Result
+from dbt_assets.core.files import write_atomically
+from dbt_assets.core.secrets import scrub
+from dbt_assets.core.time import now
+from dbt_assets.graph.node_dict import node_dict
+from dbt_assets.templating.invocation import Invocation
+
+
+def write_artifact(invocation: Invocation, name: str, schema: str, content: dict[str, Any]) -> None:
+    metadata = {
+        "dbt_schema_version": f"https://schemas.getdbt.com/dbt/{schema}.json",
+        "dbt_version": DBT_VERSION,
+        "generated_at": now(),
+        "invocation_id": invocation.id,
+        "invocation_started_at": invocation.started_at,
+        "env": invocation.metadata_envs,
+    }
+    artifact = content | {"metadata": metadata | content.get("metadata", {})}
+    text = msgspec.json.encode(artifact, enc_hook=str).decode()
+    with suppress(OSError):  # a read-only project still runs
+        write_atomically(invocation.project.target_path / name, scrub(text).encode())
+
+
+def write_run_results(invocation: Invocation, results: Sequence[Result]) -> None:
+    content = {
+        "results": [result_dict(invocation, result) for result in results],
+        "elapsed_time": (now() - invocation.started_at).total_seconds(),
+        "args": invocation.args,
+    }
+    write_artifact(invocation, "run_results.json", "run-results/v6", content)
+
+
+def result_dict(invocation: Invocation, result: Result) -> dict[str, Any]:
+    node, response = result.node, {}
+    if result.status == "success" and result.message:
+        response = {"_message": result.message, "rows_affected": result.rows_affected}
+    spans = [((b.window.start, b.window.end), b.error) for b in result.batches]
+    batches = {
+        "successful": [span for span, error in spans if not error],
+        "failed": [span for span, error in spans if error],
+    }
+    return {
+        "unique_id": node.unique_id,
+        "status": result.status,
+        "message": result.message,
+        "failures": result.failures,
+        "timing": result.timing,
+        "thread_id": result.thread_id,
+        "execution_time": result.execution_time,
+        "adapter_response": response,
+        "compiled": result.compiled_code is not None,
+        "compiled_code": result.compiled_code,
+        "relation_name": invocation.engine.relation_of(node).render()
+        if node.has_relation
+        else None,
+        "batch_results": batches if spans else None,
+    }
+
+
+def result_for_hooks(invocation: Invocation, result: Result) -> SimpleNamespace:
+    """An entry of `results` in an on-run-end hook."""
+    node = node_dict(result.node, invocation.engine) | {"compiled_code": result.compiled_code}
+    values = result_dict(invocation, result) | {"node": node}
+    return SimpleNamespace(**values, to_dict=lambda **_: msgspec.to_builtins(values, enc_hook=str))

@@ -1,0 +1,56 @@
+"""From a project's folder to an invocation that is ready to run."""
+
+import gc
+from collections.abc import Collection
+
+from dbt_assets.core.events import Notify
+from dbt_assets.core.options import Options
+from dbt_assets.graph.selector import Selector
+from dbt_assets.graph.spec import Indirect, Spec
+from dbt_assets.parse.project import ProjectParser
+from dbt_assets.project.project import ProjectSpec
+from dbt_assets.templating.invocation import Invocation
+
+KINDS_RUN_BY = {
+    "build": ("model", "seed", "snapshot", "test", "unit_test", "function"),
+    "compile": ("model", "snapshot", "test", "analysis", "function"),
+    "run": ("model",),
+    "seed": ("seed",),
+    "snapshot": ("snapshot",),
+    "test": ("test", "unit_test"),
+}
+
+
+def load(
+    spec: ProjectSpec, options: Options, notify: Notify, reuse_cache: bool = True
+) -> Invocation:
+    collecting = gc.isenabled()
+    gc.disable()  # parsing makes many objects and almost no garbage
+    try:
+        invocation = Invocation(spec, options, notify)
+        invocation.manifest = ProjectParser(invocation, reuse_cache).parse()
+        _ = invocation.dag.order  # a cycle is an error whatever is selected
+    finally:
+        if collecting:
+            gc.enable()
+    return invocation
+
+
+def select(
+    invocation: Invocation, spec: Spec, kinds: Collection[str], indirect: Indirect = "eager"
+) -> set[str]:
+    selector, nodes = (
+        Selector(invocation.manifest, invocation.dag, indirect),
+        invocation.manifest.nodes,
+    )
+    selected = {unique_id for unique_id in selector.select(spec) if nodes[unique_id].kind in kinds}
+    for criterion in selector.unmatched:
+        shown = (
+            criterion.value
+            if criterion.method == "fqn"
+            else f"{criterion.method}:{criterion.value}"
+        )
+        invocation.warn(
+            f"The selector '{shown}' matches no enabled node.", "NoNodesForSelectionCriteria"
+        )
+    return selected

@@ -1,0 +1,160 @@
+"""One run: schemas, start hooks, the selected nodes, end hooks, artifacts."""
+
+import threading
+from collections.abc import Generator
+from queue import SimpleQueue
+from typing import Any
+
+from dbt_assets.core.events import Event, Result, Started
+from dbt_assets.core.node import Node
+from dbt_assets.materializations.data_test import stores_failures
+from dbt_assets.run.artifacts import result_for_hooks, write_run_results
+from dbt_assets.run.plan import prerequisites
+from dbt_assets.run.scheduler import Scheduler
+from dbt_assets.run.target_folder import TargetFolder
+from dbt_assets.run.tasks import Task, attempt, build_node, run_hook
+from dbt_assets.templating.invocation import Invocation
+from dbt_assets.templating.run_scope import RunScope
+
+CANCEL_INTERVAL_SECONDS = 0.2
+
+
+class Run:
+    def __init__(self, invocation: Invocation, selected: set[str], task: Task = build_node) -> None:
+        self.invocation = invocation
+        self.task = task
+        self.builds = task is build_node  # other tasks need no schemas, and no hooks run for them
+        self.results: list[Result] = []
+        self._nodes = invocation.manifest.nodes
+        self._folder = TargetFolder(invocation.project)
+        self._events: SimpleQueue[Event | BaseException | None] = SimpleQueue()
+        self._stopped_by: str | None = None
+        invocation.selected = selected
+        self.planned = {n for n in selected if not (self.builds and self._nodes[n].is_ephemeral)}
+
+    def stream(self) -> Generator[Event, None, None]:
+        """Events, a parent's result before its children's. Leaving early cancels the running SQL.
+
+        The work goes on in other threads, so a slow reader does not hold it up.
+        """
+        invocation, notify = self.invocation, self.invocation.notify
+        invocation.notify = self._events.put
+        conductor = threading.Thread(target=self._conduct, name="main", daemon=True)
+        conductor.start()
+        try:
+            while (event := self._events.get()) is not None:
+                if isinstance(event, BaseException):
+                    raise event
+                yield event
+            conductor.join()
+        finally:
+            while conductor.is_alive():
+                self._cancel()
+                conductor.join(CANCEL_INTERVAL_SECONDS)
+            invocation.notify = notify
+            invocation.engine.close()
+
+    def _cancel(self) -> None:
+        self.invocation.cancelled = True
+        self.invocation.engine.cancel()
+
+    def _conduct(self) -> None:
+        invocation = self.invocation
+        try:
+            if self.builds and self.planned:
+                self._create_schemas()
+                self._run_start_hooks()
+            Scheduler(prerequisites(invocation.dag, self.planned), self._visit).run(
+                invocation.threads
+            )
+            if self.builds and self.planned and not invocation.cancelled:
+                self._run_end_hooks()
+            write_run_results(invocation, self.results)
+        except BaseException as error:
+            self._events.put(error)
+        self._events.put(None)
+
+    def _visit(self, unique_id: str, blocker: str | None) -> str | None:
+        if unique_id not in self.planned:
+            return blocker
+        node, blocker = self._nodes[unique_id], blocker or self._stopped_by
+        if blocker or self.invocation.cancelled:
+            cause = f"{self._nodes[blocker].label} failed" if blocker else "the run was cancelled"
+            self._report(Result(node=node, status="skipped", message=f"Skipped because {cause}."))
+            return blocker
+        result = self._run(self.task, node)
+        if result.failed and self.invocation.options.fail_fast and not self._stopped_by:
+            self._stopped_by = unique_id
+            self.invocation.engine.cancel()
+        return unique_id if result.failed and node.config.get("on_error") != "continue" else None
+
+    def _run(self, task: Task, node: Node, **names: Any) -> Result:
+        self._events.put(Started(node))
+        result = attempt(task, RunScope(self.invocation, node, **names), self._folder)
+        self._report(result)
+        return result
+
+    def _report(self, result: Result) -> None:
+        self.results.append(result)
+        self._events.put(result)
+
+    def _create_schemas(self) -> None:
+        invocation, engine = self.invocation, self.invocation.engine
+        store_all = invocation.options.store_failures
+        needed = {
+            (node.database, str(node.schema)): node
+            for node in map(self._nodes.__getitem__, sorted(self.planned))
+            if node.has_relation
+            or (node.kind == "test" and stores_failures(node.config, store_all))
+        }
+        present = {database: engine.connection.schemas(database) for database, _ in needed}
+        for (database, schema), node in needed.items():
+            name = engine.stored_name(schema, engine.quote_policy.schema)
+            if name not in (engine.stored_name(found, True) for found in present[database]):
+                relation = engine.relation_of(node).without_identifier()
+                with engine.connection.lock(relation), engine.connection.transaction(begin=False):
+                    RunScope(invocation, node).call("create_schema", relation)
+
+    def _run_start_hooks(self) -> None:
+        failed = self._run_hooks("on-run-start")
+        if self.invocation.project.flags.get("skip_nodes_if_on_run_start_fails"):
+            self._stopped_by = failed
+
+    def _run_end_hooks(self) -> None:
+        if not self._hooks("on-run-end"):
+            return
+        results = [
+            result for result in self.results if result.node.kind != "operation" or result.failed
+        ]
+        built = (
+            r.node
+            for r in results
+            if r.node.has_relation and r.status not in ("error", "fail", "skipped")
+        )
+        places = sorted({(str(node.database), str(node.schema)) for node in built})
+        self._run_hooks(
+            "on-run-end",
+            results=[result_for_hooks(self.invocation, result) for result in results],
+            schemas=sorted({schema for _, schema in places}),
+            database_schemas=places,
+        )
+
+    def _hooks(self, moment: str) -> list[Node]:
+        """Packages' hooks come before the root project's."""
+        root = self.invocation.project.name
+        hooks = (
+            node for node in self.invocation.manifest.of_kind("operation") if moment in node.tags
+        )
+        return sorted(
+            hooks, key=lambda node: (node.package == root, node.package, node.details["index"])
+        )
+
+    def _run_hooks(self, moment: str, **names: Any) -> str | None:
+        """Gives the hook that failed, if one did; those after it are skipped."""
+        failed = None
+        for hook in self._hooks(moment):
+            if failed:
+                self._report(Result(node=hook, status="skipped", message="An earlier hook failed."))
+            elif self._run(run_hook, hook, **names).failed:
+                failed = hook.unique_id
+        return failed

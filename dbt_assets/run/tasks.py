@@ -1,0 +1,88 @@
+"""Running one node, whatever comes of it."""
+
+import threading
+from collections.abc import Callable
+
+from dbt_assets.core.errors import DatabaseError, DbtAssetsError, Location
+from dbt_assets.core.events import Result, Timing
+from dbt_assets.core.node import Node
+from dbt_assets.core.time import now
+from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.dispatch import materialize
+from dbt_assets.run.target_folder import TargetFolder
+from dbt_assets.templating.run_scope import RunScope
+
+Task = Callable[[RunScope], Result]
+
+
+def build_node(scope: RunScope) -> Result:
+    build = Build(scope)
+    if not build.node.has_relation:
+        return materialize(build)
+    engine = build.engine
+    engine.check_name(build.relation)
+    # The lock comes before compiling, because `is_incremental()` looks at the table.
+    with build.connection.lock(build.relation):
+        if engine.facts.shared:
+            engine.catalog.refresh(build.relation)
+        try:
+            return materialize(build)
+        except BaseException:
+            engine.catalog.doubt(build.relation)
+            raise
+
+
+def compile_node(scope: RunScope) -> Result:
+    scope.compile()
+    return Result(node=scope.node, status="success")
+
+
+def run_hook(scope: RunScope) -> Result:
+    with scope.invocation.engine.connection.transaction(begin=False):
+        if sql := scope.compile().strip():
+            scope.run_statement(None, sql)
+    return Result(node=scope.node, status="success", message="OK")
+
+
+def attempt(task: Task, scope: RunScope, folder: TargetFolder) -> Result:
+    node, started = scope.node, now()
+    try:
+        result = task(scope)
+    except DbtAssetsError as error:
+        error.where = error.where or _failing_line(error, node, scope.compiled_code)
+        if isinstance(error, DatabaseError) and error.sql and not error.fix:
+            error.fix = f"The statement that failed is in {folder.shown('run', node)}."
+            scope.main_statements = [
+                *(s for s in scope.main_statements if s != error.sql),
+                error.sql,
+            ]
+        result = Result(node=node, status="error", message=str(error))
+    result.compiled_code = scope.compiled_code
+    if scope.compiled_code is not None:
+        folder.write("compiled", node, scope.compiled_code)
+    if scope.main_statements:
+        folder.write("run", node, "\n\n".join(scope.main_statements))
+    finished = now()
+    compiled = scope.compiled_at or started
+    result.timing = [Timing("compile", started, compiled), Timing("execute", compiled, finished)]
+    result.execution_time = (finished - started).total_seconds()
+    result.thread_id = threading.current_thread().name
+    return result
+
+
+def _failing_line(error: DbtAssetsError, node: Node, compiled: str | None) -> Location:
+    """The line of the user's file that is most like the line that the database points at."""
+    if (
+        not isinstance(error, DatabaseError)
+        or error.offset is None
+        or "test_metadata" in node.details
+    ):
+        return node.where
+    from difflib import get_close_matches
+
+    failing = error.sql.split("\n")[error.sql.count("\n", 0, error.offset)].strip()
+    lines = [line.strip() for line in node.code.split("\n")]
+    matches = (
+        get_close_matches(failing, lines, n=1, cutoff=0.5) if failing in (compiled or "") else []
+    )
+    return node.where.below(lines.index(matches[0])) if matches else node.where
