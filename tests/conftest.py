@@ -1,0 +1,62 @@
+"""`project` is an empty dbt project. Under tests/behaviour its tests run on every engine."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+
+from dbt_assets.core import secrets
+from tests.support.project import Project
+from tests.warehouses import WAREHOUSES
+
+os.environ |= {"DAGSTER_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--engines", help="engines to test, with commas; none of them may be missing")
+
+
+def pytest_generate_tests(metafunc):
+    if "warehouse" not in metafunc.fixturenames:
+        return
+    marker = metafunc.definition.get_closest_marker("engines")
+    everywhere = "behaviour" in metafunc.definition.path.parts
+    names = marker.args if marker else WAREHOUSES if everywhere else ["duckdb"]
+    chosen = metafunc.config.getoption("engines")
+    names = [n for n in names if (n in chosen.split(",") if chosen else WAREHOUSES[n].is_wanted())]
+    metafunc.parametrize("warehouse", [_case(metafunc, name) for name in names], indirect=True)
+
+
+def _case(metafunc, name):
+    gap = WAREHOUSES[name].gaps.get(metafunc.function.__name__)
+    return pytest.param(name, marks=[pytest.mark.xfail(reason=gap)] if gap else [])
+
+
+@pytest.fixture(scope="session")
+def started_warehouses():
+    started = {}
+    with ExitStack() as stack:
+
+        def start(name):
+            if name not in started:
+                started[name] = stack.enter_context(WAREHOUSES[name]().running())
+            return started[name]
+
+        yield start
+
+
+@pytest.fixture
+def warehouse(request, started_warehouses):
+    return started_warehouses(request.param)
+
+
+@pytest.fixture
+def project(warehouse, tmp_path, monkeypatch):
+    monkeypatch.setattr(secrets, "_known", set())
+    for name in [name for name in os.environ if name.startswith("DBT_") and "_TEST_" not in name]:
+        monkeypatch.delenv(name)
+    with warehouse.scratch(tmp_path) as target:
+        yield Project(tmp_path / "shop", warehouse, target)

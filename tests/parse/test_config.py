@@ -1,0 +1,62 @@
+def test_closer_layers_win_and_tags_add_up(project):
+    folder = {"+materialized": "table", "+schema": "mart", "+tags": "folder", "+meta": {"a": 2}}
+    project.configure({"models": {"+tags": ["all"], "+meta": {"b": 1}, "shop": {"marts": folder}}})
+    described = {"name": "orders", "config": {"schema": "sales", "alias": "x", "tags": ["yaml"]}}
+    project.write(
+        {
+            "models/marts/orders.sql": "{{ config(alias='all_orders', tags='code') }} select 1",
+            "models/marts/orders.yml": {"models": [described]},
+        }
+    )
+    node = project.node("orders")
+    assert (node.materialized, node.schema, node.alias) == (
+        "table",
+        "analytics_sales",
+        "all_orders",
+    )
+    assert node.tags == ["all", "folder", "yaml", "code"]
+    assert node.config["meta"] == {"a": 2, "b": 1}
+
+
+def test_the_root_project_overrides_a_packages_config_and_vars(project):
+    project.configure({"models": {"kit": {"+materialized": "table"}}, "vars": {"kit": {"n": "b"}}})
+    project.write(
+        {
+            "dbt_packages/kit/dbt_project.yml": {"name": "kit", "vars": {"n": "a"}},
+            "dbt_packages/kit/models/m.sql": "{{ config(materialized='view', alias=var('n')) }}",
+        }
+    )
+    assert (project.node("m").materialized, project.node("m").alias) == ("table", "b")
+
+
+def test_a_project_can_name_schemas_its_own_way(project):
+    macro = "{% macro generate_schema_name(name, node) %}{{ name }}_{{ node.name }}{% endmacro %}"
+    project.write({"macros/names.sql": macro, "models/a.sql": "{{ config(schema='x') }}"})
+    assert project.node("a").schema == "x_a"
+
+
+def test_descriptions_read_docs_blocks(project):
+    project.write(
+        {
+            "models/a.sql": "select 1",
+            "models/a.md": "{% docs about %}\nOne row.\n{% enddocs %}",
+            "models/a.yml": {"models": [{"name": "a", "description": "{{ doc('about') }}"}]},
+        }
+    )
+    assert project.node("a").description == "One row."
+
+
+def test_generic_tests_have_dbts_ids(project):
+    project.configure({"name": "probe"})
+    table = {"name": "t", "columns": [{"name": "c", "tests": ["unique"]}]}
+    project.write({"models/raw.yml": {"sources": [{"name": "raw", "tables": [table]}]}})
+    assert "test.probe.source_unique_raw_t_c.819f83f2ca" in project.load().manifest.nodes
+
+
+def test_a_relative_duckdb_path_starts_at_the_project(project, tmp_path, monkeypatch):
+    project.configure_target(path="{{ env_var('SHOP_FILE') }}")
+    project.write({"models/a.sql": "select 1 as id"})
+    monkeypatch.setenv("SHOP_FILE", "local.duckdb")
+    monkeypatch.chdir(tmp_path)
+    project.run("run")
+    assert (project.root / "local.duckdb").exists()

@@ -1,0 +1,9 @@
+from contextlib import contextmanager
+
+from tests.warehouses.base import Warehouse
+
+
+class DuckDB(Warehouse):
+    @contextmanager
+    def scratch(self, folder):
+        yield {"type": "duckdb", "path": str(folder / "warehouse.duckdb"), "schema": "analytics"}
