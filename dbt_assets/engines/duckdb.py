@@ -39,7 +39,9 @@ class DuckDBSettings(Settings, frozen=True):
 
 
 class DuckDB(Engine):
-    facts = Facts(dialects=("duckdb",), creates_or_replaces=True, shared=False)
+    facts = Facts(
+        dialects=("duckdb",), creates_or_replaces=True, shared=False, using_columns="in place"
+    )
 
     def __init__(self, target: Target, notify: Notify) -> None:
         super().__init__(target, notify)

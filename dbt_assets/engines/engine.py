@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
@@ -25,6 +25,9 @@ class Facts(Struct, frozen=True, kw_only=True):
     creates_or_replaces: bool = False  # our `create_table_as` and `create_view_as` replace in place
     shared: bool = True  # other processes can write while we are connected
     keyed_strategy: str = "delete+insert"  # for an incremental model with only a `unique_key`
+    sql_dialect: str | None = None  # sqlglot's name for it, if that is not the first of `dialects`
+    using_columns: Literal["first", "in place", "apart"] = "first"
+    """Where `*` puts the keys of `join ... using`. "apart" is first, and in neither table's `*`."""
 
 
 class Engine(ABC):

@@ -9,6 +9,7 @@ from dbt_assets.core.events import Event, Result, Started
 from dbt_assets.core.node import Node
 from dbt_assets.materializations.data_test import stores_failures
 from dbt_assets.run.artifacts import result_for_hooks, write_run_results
+from dbt_assets.run.last_results import keep_last_results
 from dbt_assets.run.plan import prerequisites
 from dbt_assets.run.scheduler import Scheduler
 from dbt_assets.run.target_folder import TargetFolder
@@ -70,6 +71,8 @@ class Run:
             if self.builds and self.planned and not invocation.cancelled:
                 self._run_end_hooks()
             write_run_results(invocation, self.results)
+            if self.builds:
+                keep_last_results(invocation, self.results)
         except BaseException as error:
             self._events.put(error)
         self._events.put(None)

@@ -40,6 +40,7 @@ class RunScope(Scope):
         self.config = Config(node.config)
         self.results: dict[str, StatementResult] = {}
         self.compiled_code: str | None = None
+        self.own_query: str | None = None  # the same, without its ephemeral models
         self.compiled_at: datetime | None = None
         self.main_statements: list[str] = []  # what `target/run` shows
         self.filtered_inputs = False
@@ -47,7 +48,8 @@ class RunScope(Scope):
 
     def compile(self) -> str:
         """The node's query, with the ephemeral models that it reads."""
-        sql = with_ctes(self._query(), self._ctes)
+        self.own_query = self._query()
+        sql = with_ctes(self.own_query, self._ctes)
         self.compiled_code = self.bound["sql"] = self.bound["compiled_code"] = sql
         self.compiled_at = now()
         self.bound.pop("model", None)

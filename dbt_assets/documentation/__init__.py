@@ -1,0 +1,1 @@
+"""What a project is, for people: its catalog, its column lineage and its site."""
