@@ -63,6 +63,8 @@ class Build:
     def finish(self) -> None:
         """What follows the change within its transaction."""
         self.run_hooks("post-hook", inside_transaction=True)
+        for action in self.scope.before_commit:
+            action()
 
     def run_hooks(self, moment: str, inside_transaction: bool) -> None:
         if hooks := self.config.get(moment):

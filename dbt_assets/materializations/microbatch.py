@@ -53,6 +53,8 @@ def microbatch(build: Build) -> Result:
 
 
 def batch_windows(build: Build, afresh: bool) -> list[Window]:
+    if build.scope.chosen_batches is not None:
+        return build.scope.chosen_batches
     config, options = build.config, build.options
     grain, begin = config["batch_size"], parse_time(config["begin"])
     present = options.as_of or build.scope.invocation.started_at

@@ -21,10 +21,16 @@ CANCEL_INTERVAL_SECONDS = 0.2
 
 
 class Run:
-    def __init__(self, invocation: Invocation, selected: set[str], task: Task = build_node) -> None:
+    def __init__(
+        self,
+        invocation: Invocation,
+        selected: set[str],
+        task: Task = build_node,
+        builds: bool = False,
+    ) -> None:
         self.invocation = invocation
         self.task = task
-        self.builds = task is build_node  # other tasks need no schemas, and no hooks run for them
+        self.builds = builds or task is build_node  # other tasks need no schemas and no hooks
         self.results: list[Result] = []
         self._nodes = invocation.manifest.nodes
         self._folder = TargetFolder(invocation.project)

@@ -15,7 +15,7 @@ from dbt_assets.templating.run_scope import RunScope
 Task = Callable[[RunScope], Result]
 
 
-def build_node(scope: RunScope) -> Result:
+def build_node(scope: RunScope, materialize: Callable[[Build], Result] = materialize) -> Result:
     build = Build(scope)
     if not build.node.has_relation:
         return materialize(build)

@@ -1,5 +1,6 @@
 """A node's names while it runs, with the database in reach."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any, ClassVar
 
@@ -44,6 +45,8 @@ class RunScope(Scope):
         self.compiled_at: datetime | None = None
         self.main_statements: list[str] = []  # what `target/run` shows
         self.filtered_inputs = False
+        self.chosen_batches: list[Window] | None = None  # a microbatch model builds just these
+        self.before_commit: list[Callable[[], None]] = []  # run within the node's transaction
         self._ctes: dict[str, str] = {}
 
     def compile(self) -> str:
