@@ -2,29 +2,40 @@
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from itertools import accumulate
 from posixpath import normpath
-from typing import Any
+from typing import Any, get_args
 
 from dbt_assets.core.errors import ProjectError, one_of
-from dbt_assets.core.node import TESTS, Node
+from dbt_assets.core.node import TESTS, Kind, Node
 from dbt_assets.core.values import as_list
 
 Method = Callable[[Node, str], bool]
+_KINDS = get_args(Kind)
+
+
+def has_wildcard(value: str) -> bool:
+    return any(wildcard in value for wildcard in "*?[")
+
+
+def names_of(node: Node) -> list[str]:
+    """What selects the node with no method and no wildcard: its name, and each start of its fqn."""
+    if node.kind in ("source", "group"):
+        return []
+    parts = ".".join(node.fqn).split(".")
+    names = [node.name, *accumulate(parts, _dotted), *accumulate(parts[1:], _dotted)]
+    if node.kind == "model" and node.version:
+        names += [node.label, f"{node.name}_v{node.version}"]
+    return names
+
+
+def _dotted(start: str, part: str) -> str:
+    return f"{start}.{part}"
 
 
 def _fqn(node: Node, value: str) -> bool:
-    if node.kind == "source":
-        return value == "*"
-    fqn = node.fqn
-    if node.kind == "model" and node.version:
-        if value in (node.name, f"{node.name}.{fqn[-1]}", f"{node.name}_{fqn[-1]}"):
-            return True
-    elif value in (fqn[-1], node.name):
-        return True
-    paths = ".".join(fqn), ".".join(fqn[1:])  # the package may be left out
-    if any(wildcard in value for wildcard in "*?["):
-        return any(fnmatchcase(path, value) for path in paths)
-    return any(f"{path}.".startswith(f"{value}.") for path in paths)
+    paths = ".".join(node.fqn), ".".join(node.fqn[1:])  # the package may be left out
+    return node.kind != "source" and any(fnmatchcase(path, value) for path in paths)
 
 
 def _path(node: Node, value: str) -> bool:
@@ -51,6 +62,12 @@ def _named(kind: str) -> Method:
         return node.kind == kind and fnmatchcase(f"{node.package}.{node.name}", pattern)
 
     return matches
+
+
+def _resource_type(node: Node, value: str) -> bool:
+    if value not in _KINDS:
+        raise ProjectError(f"'resource_type:{value}' is not a selector.", fix=one_of(_KINDS))
+    return node.kind == value
 
 
 def _test_type(node: Node, value: str) -> bool:
@@ -100,9 +117,15 @@ def config_method(keys: list[str]) -> Method:
         found: Any = node.config
         for key in keys:
             found = found.get(key) if isinstance(found, dict) else None
-        return any(str(item).lower() == value.lower() for item in as_list(found))
+        return any(_spelled_alike(item, value, keys) for item in as_list(found))
 
     return matches
+
+
+def _spelled_alike(setting: object, value: str, keys: list[str]) -> bool:
+    if isinstance(setting, bool) or keys == ["severity"]:
+        return str(setting).lower() == value.lower()
+    return str(setting) == value
 
 
 METHODS: dict[str, Method] = {
@@ -115,8 +138,9 @@ METHODS: dict[str, Method] = {
     "version": _version,
     "tag": lambda node, value: any(fnmatchcase(tag, value) for tag in node.tags),
     "package": lambda node, value: fnmatchcase(node.package, value),
-    "resource_type": lambda node, value: node.kind == value,
+    "resource_type": _resource_type,
     "group": lambda node, value: fnmatchcase(node.config.get("group") or "", value),
     "access": lambda node, value: node.kind == "model" and node.config["access"] == value,
     **{k: _named(k) for k in ("exposure", "metric", "semantic_model", "saved_query", "unit_test")},
+    "function": _named("function"),
 }

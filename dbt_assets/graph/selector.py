@@ -1,52 +1,73 @@
 """Turning a selection into a set of nodes."""
 
-from collections.abc import Callable
-from functools import reduce
+from collections.abc import Mapping
+from fnmatch import filter as matching_names
+from functools import cached_property
 
 from dbt_assets.core.errors import ProjectError, did_you_mean, one_of
 from dbt_assets.core.manifest import Manifest
 from dbt_assets.core.node import TESTS
 from dbt_assets.graph.dag import Dag
-from dbt_assets.graph.methods import METHODS, Method, config_method
-from dbt_assets.graph.spec import EVERYTHING, Criterion, Indirect, Spec
+from dbt_assets.graph.methods import METHODS, Method, config_method, has_wildcard, names_of
+from dbt_assets.graph.named import NamedSelector, selector_named
+from dbt_assets.graph.spec import EVERYTHING, Combination, Criterion, Indirect, Spec
 
-_OPERATORS: dict[str, Callable[[set[str], set[str]], set[str]]] = {
-    "union": set.union,
-    "intersection": set.intersection,
-    "difference": set.difference,
-}
+Selection = tuple[set[str], set[str]]
+"""The nodes selected, and the tests that join them if their other parents do."""
 
 
 class Selector:
-    def __init__(self, manifest: Manifest, dag: Dag, indirect: Indirect = "eager") -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        dag: Dag,
+        indirect: Indirect = "eager",
+        named: Mapping[str, NamedSelector] | None = None,
+    ) -> None:
         self.manifest = manifest
         self.dag = dag
         self.indirect = indirect
+        self.named = dict(named or {})
         self.methods: dict[str, Method] = dict(METHODS)
         self.unmatched: list[Criterion] = []
+        self._evaluated: dict[str, Selection | None] = {}  # named selectors; None while under way
 
     def select(self, spec: Spec) -> set[str]:
         return self._evaluate(spec)[0]
 
-    def _evaluate(self, spec: Spec) -> tuple[set[str], set[str]]:
-        """The nodes selected, and the tests that join them if their other parents do."""
-        if isinstance(spec, Criterion):
-            return self._with_tests(self._matching(spec), spec.indirect or self.indirect)
+    def _evaluate(self, spec: Spec) -> Selection:
+        if spec is EVERYTHING:
+            return set(self.manifest.nodes), set()
+        if isinstance(spec, Combination):
+            return self._combine(spec)
+        if spec.method == "selector" and not spec.walks:
+            return self._named(spec.value)
+        return self._with_tests(self._walk(spec), spec.indirect or self.indirect)
+
+    def _combine(self, spec: Combination) -> Selection:
         parts = [self._evaluate(part) for part in spec.parts] or [(set(), set())]
-        combine = _OPERATORS[spec.operator]
-        selected = reduce(combine, [direct for direct, _ in parts])
-        waiting = reduce(combine, [direct | tests for direct, tests in parts]) - selected
+        if len(parts) == 1:
+            return parts[0]
+        combine = getattr(set, spec.operator)
+        selected = combine(*(direct for direct, _ in parts))
+        waiting = combine(*(direct | tests for direct, tests in parts)) - selected
         return selected | self._covered(waiting, selected, self.indirect), waiting
 
-    def _matching(self, criterion: Criterion) -> set[str]:
-        if criterion is EVERYTHING:
-            return set(self.manifest.nodes)
-        matches, value = self._method(criterion.method), criterion.value
-        if (criterion.method, value) == ("package", "this"):
-            value = self.manifest.root
-        found = {
-            unique_id for unique_id, node in self.manifest.nodes.items() if matches(node, value)
-        }
+    def _named(self, pattern: str) -> Selection:
+        selected: set[str] = set()
+        waiting: set[str] = set()
+        for name in matching_names(self.named, pattern) or [pattern]:
+            selector = selector_named(self.named, name)
+            if name not in self._evaluated:
+                self._evaluated[name] = None
+                self._evaluated[name] = self._evaluate(selector.spec)
+            if (found := self._evaluated[name]) is None:
+                raise ProjectError(f"The selector '{name}' is defined by itself.", selector.where)
+            selected, waiting = selected | found[0], waiting | found[1]
+        return selected, waiting - selected
+
+    def _walk(self, criterion: Criterion) -> set[str]:
+        found = self._matching(criterion.method, criterion.value)
         if not found:
             self.unmatched.append(criterion)
         if criterion.childrens_parents:
@@ -55,15 +76,34 @@ class Selector:
         above = self.dag.ancestors(found, criterion.parents)
         return found | above | self.dag.descendants(found, criterion.children)
 
+    def _matching(self, method: str, value: str) -> set[str]:
+        if method == "selector":
+            return self._named(value)[0]
+        if method == "fqn" and not has_wildcard(value):
+            return set(self._by_name.get(value, ()))
+        if (method, value) == ("package", "this"):
+            value = self.manifest.root
+        matches = self._method(method)
+        return {key for key, node in self.manifest.nodes.items() if matches(node, value)}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for unique_id, node in self.manifest.nodes.items():
+            for name in names_of(node):
+                index.setdefault(name, []).append(unique_id)
+        return index
+
     def _method(self, name: str) -> Method:
         if name.startswith("config."):
             return config_method(name.split(".")[1:])
         if name not in self.methods:
-            fix = did_you_mean(name, self.methods, one_of([*self.methods, "config.<key>"]))
+            known = [*self.methods, "selector", "config.<key>"]
+            fix = did_you_mean(name, known, one_of(known))
             raise ProjectError(f"There is no selection method '{name}'.", fix=fix)
         return self.methods[name]
 
-    def _with_tests(self, selected: set[str], indirect: Indirect) -> tuple[set[str], set[str]]:
+    def _with_tests(self, selected: set[str], indirect: Indirect) -> Selection:
         if indirect == "empty":
             return selected, set()
         nodes = self.manifest.nodes
@@ -73,6 +113,9 @@ class Selector:
 
     def _covered(self, tests: set[str], selected: set[str], indirect: Indirect) -> set[str]:
         if tests and indirect == "buildable":
-            sources = {node.unique_id for node in self.manifest.of_kind("source")}
-            selected = selected | self.dag.ancestors(selected) | sources
+            selected = selected | self.dag.ancestors(selected) | self._sources
         return {test for test in tests if selected.issuperset(self.dag.parents[test])}
+
+    @cached_property
+    def _sources(self) -> set[str]:
+        return {node.unique_id for node in self.manifest.of_kind("source")}

@@ -24,6 +24,13 @@ class Criterion(Struct, frozen=True):
     childrens_parents: bool = False
     indirect: Indirect | None = None  # None: the invocation's
 
+    def __str__(self) -> str:
+        return self.value if self.method == "fqn" else f"{self.method}:{self.value}"
+
+    @property
+    def walks(self) -> bool:
+        return bool(self.parents or self.children or self.childrens_parents)
+
 
 class Combination(Struct, frozen=True):
     operator: Literal["union", "intersection", "difference"]

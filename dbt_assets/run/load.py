@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from dbt_assets.core.events import Notify
 from dbt_assets.core.options import Options
+from dbt_assets.graph.named import read_selectors
 from dbt_assets.graph.selector import Selector
 from dbt_assets.graph.spec import Indirect, Spec
 from dbt_assets.parse.project import ProjectParser
@@ -39,18 +40,10 @@ def load(
 def select(
     invocation: Invocation, spec: Spec, kinds: Collection[str], indirect: Indirect = "eager"
 ) -> set[str]:
-    selector, nodes = (
-        Selector(invocation.manifest, invocation.dag, indirect),
-        invocation.manifest.nodes,
-    )
+    nodes, named = invocation.manifest.nodes, read_selectors(invocation.project)
+    selector = Selector(invocation.manifest, invocation.dag, indirect, named)
     selected = {unique_id for unique_id in selector.select(spec) if nodes[unique_id].kind in kinds}
     for criterion in selector.unmatched:
-        shown = (
-            criterion.value
-            if criterion.method == "fqn"
-            else f"{criterion.method}:{criterion.value}"
-        )
-        invocation.warn(
-            f"The selector '{shown}' matches no enabled node.", "NoNodesForSelectionCriteria"
-        )
+        text = f"The selector '{criterion}' matches no enabled node."
+        invocation.warn(text, "NoNodesForSelectionCriteria")
     return selected

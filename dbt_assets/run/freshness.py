@@ -1,0 +1,126 @@
+"""Source freshness: how long ago each source got its newest row."""
+
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from dbt_assets.core.errors import ProjectError
+from dbt_assets.core.events import Result, Status
+from dbt_assets.core.node import Node
+from dbt_assets.core.time import parse_time
+from dbt_assets.run.artifacts import elapsed_seconds, result_dict, write_artifact
+from dbt_assets.run.runner import Run
+from dbt_assets.templating.invocation import Invocation
+from dbt_assets.templating.run_scope import RunScope
+
+PERIODS = ("minute", "hour", "day")
+NEVER = datetime.min.replace(tzinfo=timezone.utc)  # what sources.json says of an empty source
+
+
+class FreshnessRun(Run):
+    """Checks those of the selected sources that have a threshold, and writes sources.json."""
+
+    def __init__(self, invocation: Invocation, selected: set[str]) -> None:
+        nodes = invocation.manifest.nodes
+        sources = {unique_id for unique_id in selected if has_freshness(nodes[unique_id])}
+        super().__init__(invocation, sources, check_freshness)
+        self.runs_hooks = invocation.project.flags.get("source_freshness_run_project_hooks", True)
+
+    def record(self) -> None:
+        results = [_entry(self.invocation, r) for r in self.results if r.node.kind == "source"]
+        content = {"results": results, "elapsed_time": elapsed_seconds(self.invocation)}
+        write_artifact(self.invocation, "sources.json", "sources/v3", content)
+
+
+def has_freshness(node: Node) -> bool:
+    return node.kind == "source" and any(
+        threshold(node, key) is not None for key in ("warn_after", "error_after")
+    )
+
+
+def threshold(source: Node, key: str) -> timedelta | None:
+    """The age that `warn_after` or `error_after` allows."""
+    written = (source.details["freshness"] or {}).get(key) or {}
+    count, period = (
+        (written.get("count"), written.get("period")) if isinstance(written, dict) else ("", "")
+    )
+    if count is None and period is None:
+        return None
+    if period not in PERIODS or not str(count).isdecimal():
+        cause = f"`{key}` of {source.label} needs a whole `count` and a `period`."
+        fix = f"Write {key}: {{count: 12, period: hour}}. The periods are {', '.join(PERIODS)}."
+        raise ProjectError(cause, source.where, fix)
+    return timedelta(**{f"{period}s": int(str(count))})
+
+
+def check_freshness(scope: RunScope) -> Result:
+    """A stale source has `details`; one that could not be measured has none."""
+    source = scope.node
+    newest, clock = _measure(scope)
+    age = clock - (newest or NEVER)
+    status: Status = "pass"
+    message = f"The newest row is {_rounded(age)} old" if newest else "The source has no rows"
+    for verdict in ("error", "warn"):
+        limit = threshold(source, f"{verdict}_after")
+        if limit is not None and age > limit:
+            status = "error" if verdict == "error" else "warn"
+            message += f", and {verdict}_after is {_rounded(limit)}"
+            break
+    details = {"max_loaded_at": newest, "snapshotted_at": clock, "age": age.total_seconds()}
+    return Result(node=source, status=status, message=f"{message}.", details=details)
+
+
+def _measure(scope: RunScope) -> tuple[datetime | None, datetime]:
+    source, this = scope.node, scope.get("this")
+    settings = source.details
+    if query := settings["loaded_at_query"]:
+        call = ["collect_freshness_custom_sql", this, scope.render(query)]
+    elif field := settings["loaded_at_field"]:
+        condition = (settings["freshness"] or {}).get("filter")
+        call = ["collect_freshness", this, field, condition and scope.render(condition)]
+    else:
+        fix = "Give it a `loaded_at_field` or a `loaded_at_query`."
+        raise ProjectError(f"Nothing says when {source.label} was loaded.", source.where, fix)
+    with scope.invocation.engine.connection.transaction(begin=False):
+        found = scope.call(*call)
+    rows = getattr(getattr(found, "table", found), "rows", ())  # older overrides give the table
+    if len(rows) != 1 or len(rows[0]) != 2:
+        fix = "Have it select one row: the newest time, then the current time."
+        raise ProjectError(f"The macro {call[0]} gave no such row.", source.where, fix)
+    newest, clock = rows[0]
+    return None if newest is None else _as_time(newest, source), _as_time(clock, source)
+
+
+def _as_time(value: object, source: Node) -> datetime:
+    try:
+        if isinstance(value, str) or hasattr(value, "isoformat"):
+            return parse_time(value)
+    except ValueError:
+        pass
+    cause = f"The load time of {source.label} is not a date or a timestamp."
+    raise ProjectError(cause, source.where, "Cast it in `loaded_at_field` or `loaded_at_query`.")
+
+
+def _rounded(age: timedelta) -> str:
+    minutes = max(age.total_seconds(), 0) / 60
+    size, unit = (
+        (1440, "day") if minutes >= 2880 else (60, "hour") if minutes >= 60 else (1, "minute")
+    )
+    count = round(minutes / size, 1)
+    return f"{count:g} {unit}{'s' * (count != 1)}"
+
+
+def _entry(invocation: Invocation, result: Result) -> dict[str, Any]:
+    shared, found = result_dict(invocation, result), result.details
+    if not found:
+        return {
+            "unique_id": shared["unique_id"],
+            "error": shared["message"],
+            "status": "runtime error",
+        }
+    kept = ("unique_id", "status", "adapter_response", "timing", "thread_id", "execution_time")
+    return {key: shared[key] for key in kept} | {
+        "max_loaded_at": (found["max_loaded_at"] or NEVER).isoformat(),
+        "snapshotted_at": found["snapshotted_at"].isoformat(),
+        "max_loaded_at_time_ago_in_s": found["age"],
+        "criteria": result.node.details["freshness"],
+    }
