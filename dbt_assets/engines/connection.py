@@ -2,13 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from msgspec import Struct
 
 from dbt_assets.core.column import Column
+from dbt_assets.core.csv_rows import CsvRows
 from dbt_assets.core.errors import DatabaseError
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.sql import name_subqueries
@@ -47,7 +48,7 @@ class Connection(ABC):
         """The columns that a query would give."""
 
     @abstractmethod
-    def load(self, table: Relation, rows: Iterable[Sequence[str | None]]) -> None:
+    def load(self, table: Relation, rows: CsvRows) -> None:
         """Add rows of text to a table by the fastest way there is."""
 
     @abstractmethod

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import csv
 import re
 import threading
 import time
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from dbt_assets.core.column import Column
+from dbt_assets.core.csv_rows import MAX_ROW_MB, CsvRows
 from dbt_assets.core.errors import DatabaseError, UnreachableError
 from dbt_assets.core.events import Message, Notify
 from dbt_assets.core.relation import Relation
@@ -133,13 +131,12 @@ class DuckDBConnection(Connection):
         self.execute(f"select * from (\n{query}\n) limit 0", fetch=True)
         return [Column(name, str(dtype)) for name, dtype, *_ in self.cursor.description]
 
-    def load(self, table: Relation, rows: Iterable[Sequence[str | None]]) -> None:
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "rows.csv")
-            with path.open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerows(rows)
-            options = "auto_detect false, header false, delimiter ',', quote '\"', escape '\"'"
-            self.send(f"copy {table} from {literal(str(path))} ({options})")
+    def load(self, table: Relation, rows: CsvRows) -> None:
+        longest_line = min(rows.path.stat().st_size + 1000, 4 * MAX_ROW_MB * 2**20)
+        self.send(
+            f"copy {table} from {literal(str(rows.path))} (auto_detect false, header false,"
+            f""" delimiter ',', quote '"', escape '"', max_line_size {longest_line})"""
+        )
 
     def cancel(self) -> None:
         self.cursor.interrupt()

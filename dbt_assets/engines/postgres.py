@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec.structs import asdict
 
 from dbt_assets.core.column import Column
+from dbt_assets.core.csv_rows import CsvRows
 from dbt_assets.core.errors import DatabaseError, ProjectError, UnreachableError
 from dbt_assets.core.events import Notify
 from dbt_assets.core.files import checksum
@@ -141,11 +142,12 @@ class PostgresConnection(ServerConnection):
         self.drop(probe)
         return columns
 
-    def load(self, table: Relation, rows: Iterable[Sequence[str | None]]) -> None:
+    def load(self, table: Relation, rows: CsvRows) -> None:
+        statement = f"copy {table} from stdin (format csv, encoding 'UTF8')"
         try:
-            with self.driver.cursor() as cursor, cursor.copy(f"copy {table} from stdin") as copy:
-                for row in rows:
-                    copy.write_row(row)
+            with self.driver.cursor() as cursor, cursor.copy(statement) as copy:
+                for chunk in rows.chunks():
+                    copy.write(chunk)
         except self.driver_error as error:
             raise self.explain(error) from None
 

@@ -5,3 +5,13 @@ create table {{ relation.render() }} (
     {%- endfor %}
 )
 {%- endmacro %}
+
+
+{# `column` has a `kind`, a `size` in bytes, and a `precision` and `scale` if it holds numbers. #}
+{% macro default__seed_column_type(column) -%}
+    {%- if column.kind == 'decimal' -%}
+        numeric(38, {{ column.scale }})
+    {%- else -%}
+        {{ {'empty': 'integer', 'float': 'double precision'}.get(column.kind, column.kind) }}
+    {%- endif -%}
+{%- endmacro %}

@@ -1,0 +1,131 @@
+"""A seed's file as typed columns and rows that are ready to load."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec import Struct
+
+from dbt_assets.core.csv_rows import MAX_ROW_MB, CsvRows, csv_text
+from dbt_assets.core.errors import Location, ProjectError, did_you_mean
+from dbt_assets.core.files import open_text, without_nul
+from dbt_assets.materializations.seed.column import SeedColumn
+from dbt_assets.materializations.seed.layout import Layout, find_layout
+from dbt_assets.materializations.seed.reader import Reader
+
+MAX_COLUMNS = 10_000
+_SAMPLE_LINES = 50
+_FORMATTED_NUMBER = re.compile(r"(?=.*[,$€£%])[-+]?[$€£]?[0-9][0-9.,]*\s?[%€]?")
+
+
+class SeedTable(Struct, frozen=True):
+    columns: list[SeedColumn]
+    rows: CsvRows
+
+
+class SeedFile(Struct, frozen=True):
+    path: Path
+    shown_as: str
+    delimiter: str
+    column_types: Mapping[str, str]
+    warn: Callable[[str], None]
+
+    @contextmanager
+    def read(self) -> Iterator[SeedTable]:
+        """The rows are kept on disk until the block ends, so a file of any size fits."""
+        with TemporaryDirectory() as folder:
+            table = self._as_written(Path(folder, "written.csv"))
+            yield _finished(table, Path(folder, "rows.csv"))
+
+    def _as_written(self, spool: Path) -> SeedTable:
+        with open_text(self.path, self.shown_as) as file, spool.open("wb") as rows:
+            sample = islice(iter(lambda: file.readline(MAX_ROW_MB * 2**20), ""), _SAMPLE_LINES)
+            lines = list(sample)
+            without_nul("".join(lines), Location(self.shown_as, 1))
+            layout = find_layout(lines, self.delimiter)
+            columns, count = self._columns(layout), 0
+            file.seek(0)
+            reader = Reader(file, self.shown_as, layout)
+            for batch in reader.batches():
+                for column, cells in zip(columns, batch.columns, strict=True):
+                    column.learn(cells)
+                rows.write(batch.text.encode())
+                count += len(batch.columns[0])
+        self._name_columns(columns, layout)
+        self._report(columns, reader)
+        return SeedTable(columns, CsvRows(spool, count))
+
+    def _columns(self, layout: Layout) -> list[SeedColumn]:
+        where = Location(self.shown_as, layout.header_line)
+        if not layout.header:
+            fix = "Start it with a row of column names, and close any quote in that row."
+            raise ProjectError("The file has no header.", where, fix)
+        if len(layout.header) > MAX_COLUMNS:
+            raise ProjectError(f"The file is past the limit of {MAX_COLUMNS:,} columns.", where)
+        types = {name.strip().lower(): type for name, type in self.column_types.items()}
+        return [
+            SeedColumn(name, self.column_types.get(name) or types.get(name.strip().lower()))
+            for name in layout.header
+        ]
+
+    def _name_columns(self, columns: list[SeedColumn], layout: Layout) -> None:
+        """Columns get dbt's names. One that has neither a name nor values stays nameless."""
+        where, taken = Location(self.shown_as, layout.header_line), set[str]()
+        nameless = [column for column in columns if column.size and not column.name.strip()]
+        if len(nameless) == len(columns) - 1 and nameless and columns[0].name:
+            fix = "If it is a title, remove it. Otherwise name every column."
+            raise ProjectError("This row names only the first of the columns.", where, fix)
+        for position, column in enumerate(columns):
+            if not (column.size or column.name.strip()):
+                column.name = ""
+                continue
+            name = base = column.name or chr(ord("a") + position % 26) * (position // 26 + 1)
+            copies = 1
+            while name in taken:
+                name = f"{base}_{(copies := copies + 1)}"
+            if name != column.name:
+                self._warn(where.line, f"Column {position + 1} lacks its own name: it is {name}.")
+            elif name != name.strip():
+                self._warn(where.line, f"The column name '{name}' keeps the spaces around it.")
+            column.name = name
+            taken.add(name)
+
+    def _report(self, columns: list[SeedColumn], reader: Reader) -> None:
+        layout, names = reader.layout, [column.name for column in columns]
+        if layout.has_title:
+            self._warn(layout.header_line, "This row is the header. The title above is left out.")
+        if reader.first_empty_row:
+            cause = "This row is empty, and is loaded as a row of NULLs."
+            self._warn(reader.first_empty_row, cause, "Remove empty rows that are not meant.")
+        known = {name.strip().lower() for name in names}
+        for name in self.column_types:
+            fix = did_you_mean(name, (c.name for c in columns if not c.declared))
+            if fix and name.strip().lower() not in known:
+                self._warn(layout.header_line, f"`column_types` has no column '{name}'.", fix)
+        for column in columns:
+            text = column.first_text or ""
+            if not column.declared and _FORMATTED_NUMBER.fullmatch(text):
+                cause = f"The column {column.name} is loaded as text: it has values like {text}."
+                fix = "Write numbers like 1234.5, or give it a text type in `column_types`."
+                self._warn(None, cause, fix)
+
+    def _warn(self, line: int | None, cause: str, fix: str | None = None) -> None:
+        self.warn(str(ProjectError(cause, Location(self.shown_as, line), fix)))
+
+
+def _finished(table: SeedTable, path: Path) -> SeedTable:
+    """How a value is loaded depends on its whole column, so some files take a second pass."""
+    if all(column.name and column.is_loaded_as_written for column in table.columns):
+        return table
+    with table.rows.path.open(encoding="utf-8", newline="") as file, path.open("wb") as target:
+        rows = (row or [""] for row in csv.reader(file))
+        while batch := list(islice(rows, 1000)):
+            pairs = zip(table.columns, zip(*batch, strict=True), strict=True)
+            cells = [column.loaded(cells) for column, cells in pairs if column.name]
+            target.write(csv_text(cells).encode())
+    named = [column for column in table.columns if column.name]
+    return SeedTable(named, CsvRows(path, table.rows.count))
