@@ -1,6 +1,7 @@
 """A column and its type, as templates know them."""
 
 import re
+from math import inf
 from typing import ClassVar
 
 from dbt_assets.core.relation import quote
@@ -14,6 +15,8 @@ INTEGERS = {
     *("utinyint", "usmallint", "uinteger", "ubigint", "uhugeint"),
     *("smallserial", "serial", "bigserial"),
 }
+_MOMENTS = ("timestamp", "datetime")
+_MOST_DIGITS = 38
 
 
 class Column:
@@ -115,6 +118,24 @@ class Column:
         if not (self.is_string() and other_column.is_string() and self.char_size):
             return False
         return other_column.char_size is None or other_column.char_size > self.char_size
+
+    def widened_for(self, other: "Column") -> "Column":
+        """This column, in a type that neither cuts nor rounds the other's values."""
+        if self.is_number() and other.is_number():
+            if self._scale >= other._scale:
+                return self
+            if other._scale == inf:
+                return other
+            return self.from_description(self.name, f"decimal({_MOST_DIGITS},{other._scale})")
+        gains_time = self.dtype.lower() == "date" and other.dtype.lower().startswith(_MOMENTS)
+        return other if gains_time or self.can_expand_to(other) else self
+
+    @property
+    def _scale(self) -> float:
+        """How many decimal places a number keeps."""
+        if sized := _SIZED.fullmatch(self.data_type):
+            return int(sized[3] or 0) if self.is_numeric() else inf
+        return 0 if self.is_integer() else inf
 
     def literal(self, value: object) -> str:
         return f"cast({value} as {self.data_type})"
