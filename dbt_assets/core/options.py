@@ -1,6 +1,7 @@
 """What one invocation was asked to do."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -19,6 +20,13 @@ class Options(Struct, frozen=True, kw_only=True):
     event_time: Window | None = None  # the batches that microbatch models rebuild
     as_of: datetime | None = None  # the present, for microbatch models; None: the clock
     failure_rows: int = 0  # how many failing rows a test's result carries
+    state: Path | None = None  # the folder of earlier artifacts, for selection
+    defer_to: Path | None = None  # the folder of the manifest whose tables stand in for ours
+    favor_state: bool = False  # they do so even where an unselected node's own table exists
+    write_json: bool = True
+    log_sql: bool = False
+    warn_error: bool | None = None  # None: the project's flag, here and below
+    warn_error_options: dict[str, Any] | None = None
     args: dict[str, Any] = {}  # the command line, for artifacts and `invocation_args_dict`
 
     @property

@@ -11,7 +11,8 @@ def remember(value: object) -> None:
         _known.add(str(value))
 
 
-def scrub(text: str) -> str:
+def scrub(text: str, shortest: int = 0) -> str:
     for secret in sorted(_known, key=len, reverse=True):
-        text = text.replace(secret, MASK)
+        if len(secret) >= shortest:
+            text = text.replace(secret, MASK)
     return text

@@ -2,8 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
 from msgspec import Struct
@@ -15,6 +16,8 @@ from dbt_assets.core.relation import Relation
 from dbt_assets.core.sql import name_subqueries
 
 _TRANSACTION_CONTROL = re.compile(r"\s*(begin|commit|rollback)(?:\s+transaction)?[\s;]*", re.I)
+BEFORE_SENDING: ContextVar[Callable[[str], str]] = ContextVar("before_sending", default=str)
+"""What this thread's statements pass through on their way to the database."""
 
 
 class Reply(Struct, frozen=True):
@@ -62,7 +65,7 @@ class Connection(ABC):
         if control := _TRANSACTION_CONTROL.fullmatch(sql):  # users write these in hooks
             getattr(self, control[1].lower())()
             return Reply()
-        return self.send(name_subqueries(sql), fetch, limit)
+        return self.send(BEFORE_SENDING.get()(name_subqueries(sql)), fetch, limit)
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         return self.execute(sql, fetch=True).rows

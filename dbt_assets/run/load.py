@@ -10,6 +10,7 @@ from dbt_assets.graph.selector import Selector
 from dbt_assets.graph.spec import Indirect, Spec
 from dbt_assets.parse.project import ProjectParser
 from dbt_assets.project.project import ProjectSpec
+from dbt_assets.run.state.methods import StateMethods
 from dbt_assets.templating.invocation import Invocation
 
 KINDS_RUN_BY = {
@@ -42,6 +43,7 @@ def select(
 ) -> set[str]:
     nodes, named = invocation.manifest.nodes, read_selectors(invocation.project)
     selector = Selector(invocation.manifest, invocation.dag, indirect, named)
+    selector.methods |= StateMethods(invocation).by_name()
     selected = {unique_id for unique_id in selector.select(spec) if nodes[unique_id].kind in kinds}
     for criterion in selector.unmatched:
         text = f"The selector '{criterion}' matches no enabled node."

@@ -12,6 +12,7 @@ from dbt_assets.run.artifacts import result_for_hooks, write_run_results
 from dbt_assets.run.last_results import keep_last_results
 from dbt_assets.run.plan import prerequisites
 from dbt_assets.run.scheduler import Scheduler
+from dbt_assets.run.state.defer import defer
 from dbt_assets.run.target_folder import TargetFolder
 from dbt_assets.run.tasks import Task, attempt, build_node, run_hook
 from dbt_assets.templating.invocation import Invocation
@@ -31,6 +32,7 @@ class Run:
         self.invocation = invocation
         self.task = task
         self.builds = builds or task is build_node  # other tasks need no schemas and no hooks
+        self.runs_hooks = self.builds
         self.results: list[Result] = []
         self._nodes = invocation.manifest.nodes
         self._folder = TargetFolder(invocation.project)
@@ -61,6 +63,9 @@ class Run:
             invocation.notify = notify
             invocation.engine.close()
 
+    def record(self) -> None:
+        write_run_results(self.invocation, self.results)
+
     def _cancel(self) -> None:
         self.invocation.cancelled = True
         self.invocation.engine.cancel()
@@ -68,15 +73,17 @@ class Run:
     def _conduct(self) -> None:
         invocation = self.invocation
         try:
+            defer(invocation, self.planned if self.builds else ())
             if self.builds and self.planned:
                 self._create_schemas()
+            if self.runs_hooks and self.planned:
                 self._run_start_hooks()
             Scheduler(prerequisites(invocation.dag, self.planned), self._visit).run(
                 invocation.threads
             )
-            if self.builds and self.planned and not invocation.cancelled:
+            if self.runs_hooks and self.planned and not invocation.cancelled:
                 self._run_end_hooks()
-            write_run_results(invocation, self.results)
+            self.record()
             if self.builds:
                 keep_last_results(invocation, self.results)
         except BaseException as error:
@@ -100,6 +107,9 @@ class Run:
     def _run(self, task: Task, node: Node, **names: Any) -> Result:
         self._events.put(Started(node))
         result = attempt(task, RunScope(self.invocation, node, **names), self._folder)
+        is_warning = result.status == "warn" and node.kind == "test"
+        if is_warning and self.invocation.warning_rules.is_error("LogTestResult"):
+            result.status, result.message = "fail", f"{result.message}, and warnings are errors"
         self._report(result)
         return result
 

@@ -9,6 +9,7 @@ from dbt_assets.core.node import Node
 from dbt_assets.core.time import now
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.dispatch import materialize
+from dbt_assets.run.query_comment import annotated_sql
 from dbt_assets.run.target_folder import TargetFolder
 from dbt_assets.templating.run_scope import RunScope
 
@@ -47,13 +48,14 @@ def run_hook(scope: RunScope) -> Result:
 def attempt(task: Task, scope: RunScope, folder: TargetFolder) -> Result:
     node, started = scope.node, now()
     try:
-        result = task(scope)
+        with annotated_sql(scope):
+            result = task(scope)
     except DbtAssetsError as error:
         error.where = error.where or _failing_line(error, node, scope.compiled_code)
         if isinstance(error, DatabaseError) and error.sql and not error.fix:
             error.fix = f"The statement that failed is in {folder.shown('run', node)}."
             scope.main_statements = [
-                *(s for s in scope.main_statements if s != error.sql),
+                *(s for s in scope.main_statements if s.rstrip("; \n") not in error.sql),
                 error.sql,
             ]
         result = Result(node=node, status="error", message=str(error))

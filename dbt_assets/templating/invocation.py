@@ -6,11 +6,13 @@ from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
 
+from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.events import Message, Notify
 from dbt_assets.core.manifest import Manifest
 from dbt_assets.core.options import Options
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.time import now
+from dbt_assets.core.warning_rules import WarningRules
 from dbt_assets.engines import engine_for
 from dbt_assets.graph.dag import Dag
 from dbt_assets.graph.node_dict import SECTIONS, node_dict
@@ -46,7 +48,19 @@ class Invocation:
         self.ephemeral_ctes: dict[str, dict[str, str]] = {}
 
     def warn(self, text: str, name: str) -> None:
-        self.notify(Message("warn", text, name))
+        if self.warning_rules.is_error(name):
+            raise ProjectError(f"{text}\nThis warning ({name}) is configured to be an error.")
+        if not self.warning_rules.is_silenced(name):
+            self.notify(Message("warn", text, name))
+
+    @cached_property
+    def warning_rules(self) -> WarningRules:
+        strict, rules = self.options.warn_error, self.options.warn_error_options
+        flags = self.project.flags
+        return WarningRules(
+            bool(flags.get("warn_error")) if strict is None else strict,
+            flags.mapping("warn_error_options") if rules is None else rules,
+        )
 
     @cached_property
     def dag(self) -> Dag:

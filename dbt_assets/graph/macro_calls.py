@@ -1,0 +1,41 @@
+"""Which macros a piece of Jinja may call, read from its text: parsing skips some branches."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from dbt_assets.core.node import Macro
+
+_TAG = re.compile(r"\{#.*?#\}|(\{\{.*?\}\}|\{%.*?%\})", re.DOTALL)
+_CALL = re.compile(r"""(\|\s*|\.)?\b([\w.]+)\s*\((?:\s*(?:macro_name\s*=\s*)?['"](\w+))?""")
+
+
+class MacroCalls:
+    def __init__(
+        self, packages: Mapping[str, Mapping[str, Macro]], root: str, prefixes: Iterable[str]
+    ) -> None:
+        self._packages = packages
+        self._root = root
+        self._prefixes = tuple(prefixes)
+
+    def in_text(self, text: str, package: str) -> list[str]:
+        found: list[Macro | None] = []
+        for not_a_macro, dotted, argument in _CALL.findall(" ".join(_TAG.findall(text))):
+            namespace, _, name = dotted.rpartition(".")
+            if not_a_macro:  # a filter, or a method
+                continue
+            if dotted == "adapter.dispatch":
+                found += [self._variant(macros, argument) for macros in self._packages.values()]
+            elif namespace:
+                found.append(self._packages.get(namespace, {}).get(name))
+            else:
+                tables = (self._packages[owner] for owner in (package, self._root, "dbt"))
+                found.append(next((table[name] for table in tables if name in table), None))
+        return list(dict.fromkeys(macro.unique_id for macro in found if macro))
+
+    def of_macro(self, macro: Macro) -> list[str]:
+        called = self.in_text(macro.source, macro.package)
+        return [unique_id for unique_id in called if unique_id != macro.unique_id]
+
+    def _variant(self, macros: Mapping[str, Macro], name: str) -> Macro | None:
+        variants = (macros.get(f"{prefix}__{name}") for prefix in self._prefixes)
+        return next(filter(None, variants), None)

@@ -1,0 +1,91 @@
+"""Work that changes no node: previews, inline SQL, and calling a macro by name."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any
+
+from msgspec.structs import replace
+
+from dbt_assets.core.errors import Location, ProjectError, did_you_mean
+from dbt_assets.core.events import Result, Rows
+from dbt_assets.core.node import Macro, Node
+from dbt_assets.project.config import DEFAULTS
+from dbt_assets.run.artifacts import write_run_results
+from dbt_assets.run.state.defer import defer
+from dbt_assets.run.target_folder import TargetFolder
+from dbt_assets.run.tasks import Task, attempt
+from dbt_assets.templating.invocation import Invocation
+from dbt_assets.templating.run_scope import RunScope
+
+
+def inline_node(invocation: Invocation, code: str, option: str) -> Node:
+    package, name = invocation.project.name, "inline_query"
+    return Node(
+        kind="operation",
+        unique_id=f"sql_operation.{package}.{name}",
+        name=name,
+        package=package,
+        fqn=(package, "sql", name),
+        path=f"{name}.sql",
+        file=f"{name}.sql",
+        where=Location(option, 1),
+        code=code,
+        config=dict(DEFAULTS["operation"]),
+        database=invocation.engine.database,
+        schema=invocation.engine.schema,
+        alias=name,
+    )
+
+
+def run_alone(invocation: Invocation, node: Node, task: Task) -> Result:
+    """Run a node that is not in the project's graph."""
+    with closing(invocation.engine):
+        defer(invocation)
+        result = attempt(task, RunScope(invocation, node), TargetFolder(invocation.project))
+    write_run_results(invocation, [result])
+    return result
+
+
+def run_operation(invocation: Invocation, name: str, arguments: Mapping[str, Any]) -> Result:
+    macro = _find_macro(invocation, name)
+
+    def call(scope: RunScope) -> Result:
+        with invocation.engine.connection.transaction(begin=False):
+            scope.macro(macro)(**arguments)
+        return Result(node=scope.node, status="success", failures=0)
+
+    package = macro.package if macro.package in invocation.project.packages else None
+    node = inline_node(invocation, "", name)
+    node = replace(node, unique_id=macro.unique_id, name=macro.name, where=macro.where)
+    node = replace(node, package=package or node.package, path=f"{macro.name}.sql", file=macro.file)
+    return run_alone(invocation, node, call)
+
+
+def _find_macro(invocation: Invocation, dotted: str) -> Macro:
+    package, _, name = dotted.rpartition(".")
+    macros = [macro for macro in invocation.macros if package in ("", macro.package)]
+    for macro in macros:  # the root project's come first, and the built-in ones last
+        if macro.name == name:
+            return macro
+    fix = did_you_mean(
+        name, (m.name for m in macros), "If a package has it, run `dbt-assets deps`."
+    )
+    raise ProjectError(f"There is no macro '{dotted}'.", fix=fix)
+
+
+def preview(scope: RunScope, limit: int | None) -> Result:
+    """The first rows of the node's query. Whatever the query changes is rolled back."""
+    if scope.node.language != "sql":
+        raise ProjectError("Only SQL can be previewed.", scope.node.where, "Run the model instead.")
+    connection = scope.invocation.engine.connection
+    try:
+        sql = scope.compile()
+        connection.begin()
+        if header := scope.node.config.get("sql_header"):
+            connection.execute(header)
+        if limit is not None:
+            sql = str(scope.call("get_limit_subquery_sql", sql.rstrip().rstrip(";"), limit))
+        reply = connection.execute(sql, fetch=True)
+    finally:
+        connection.rollback()
+    return Result(node=scope.node, status="success", rows=Rows(reply.columns, reply.rows))

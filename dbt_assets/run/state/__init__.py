@@ -1,0 +1,1 @@
+"""What an earlier invocation left, ours or dbt's: selecting by it, and deferring to it."""

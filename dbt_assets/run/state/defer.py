@@ -1,0 +1,35 @@
+"""Deferral: reading another environment's tables where this one has none."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from dbt_assets.core.relation import Relation
+from dbt_assets.run.state.earlier import Earlier
+from dbt_assets.templating.invocation import Invocation
+
+
+def earlier_relations(invocation: Invocation, folder: Path) -> dict[str, Relation]:
+    """Where the manifest in the folder has each model, seed and snapshot of ours."""
+    nodes, engine = invocation.manifest.nodes, invocation.engine
+    return {
+        unique_id: engine.relation(
+            old.get("database"), old["schema"], old["alias"], None, old["config"].get("quoting")
+        )
+        for unique_id, old in Earlier(folder).nodes.items()
+        if old.get("relation_name")
+        and (node := nodes.get(unique_id))
+        and node.has_relation
+        and node.kind != "test"
+    }
+
+
+def defer(invocation: Invocation, built: Collection[str] = ()) -> None:
+    """Decide what `ref` gives. The nodes in `built` will exist before anything reads them."""
+    options, engine = invocation.options, invocation.engine
+    if options.defer_to is None:
+        return
+    for unique_id, relation in earlier_relations(invocation, options.defer_to).items():
+        favored = options.favor_state and unique_id not in invocation.selected
+        own = engine.relation_of(invocation.manifest.nodes[unique_id])
+        if unique_id not in built and (favored or engine.catalog.get(own) is None):
+            invocation.deferred[unique_id] = relation
