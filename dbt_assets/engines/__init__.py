@@ -9,7 +9,9 @@ from dbt_assets.project.profile import Target
 
 _CLASSES = {
     "duckdb": "duckdb.DuckDB",
+    "fabric": "tsql.fabric.Fabric",
     "postgres": "postgres.Postgres",
+    "sqlserver": "tsql.sqlserver.SqlServer",
 }
 
 

@@ -84,3 +84,14 @@ class Catalog:
             for part in PARTS
         )
         return database, schema, name
+
+
+class UncachedCatalog(Catalog):
+    """For a database where listing a schema waits for other sessions' DDL: it asks by name."""
+
+    def get(self, relation: Relation) -> Relation | None:
+        return self.refresh(relation)
+
+    def in_schema(self, schema: Relation) -> list[Relation]:
+        types = self._connection().relations(schema.database, schema.schema or "", None)
+        return [schema.incorporate({"identifier": name}, type=type) for name, type in types.items()]

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
@@ -23,6 +23,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     column: type[Column] = Column
     max_identifier_bytes: int | None = None
     creates_or_replaces: bool = False  # our `create_table_as` and `create_view_as` replace in place
+    renames_views: bool = True  # if not, a view is dropped before its successor is made
     shared: bool = True  # other processes can write while we are connected
     keyed_strategy: str = "delete+insert"  # for an incremental model with only a `unique_key`
     sql_dialect: str | None = None  # sqlglot's name for it, if that is not the first of `dialects`
@@ -54,6 +55,14 @@ class Engine(ABC):
     def stored_name(self, name: str, quoted: bool) -> str:
         """Two names are one relation's if this gives the same for both."""
         return name if quoted else name.lower()
+
+    def accepted(self, sql: str) -> str:
+        """The same SQL in a form that this database takes."""
+        return sql
+
+    def adapter_methods(self) -> dict[str, Callable[..., Any]]:
+        """What `adapter` has only on this engine, for its own macros."""
+        return {}
 
     @property
     def connection(self) -> Connection:

@@ -85,6 +85,9 @@ class Build:
         `in_place` says that `create` can itself replace a relation of the same type.
         """
         target, existing = self.relation.incorporate(type=type), self.existing
+        if existing is not None and type == "view" and not self.engine.facts.renames_views:
+            self.connection.drop(existing)
+            existing = None
         if existing is None or (in_place and existing.type == type):
             reply = create(target)
             self.engine.catalog.add(target)

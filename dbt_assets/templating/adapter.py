@@ -38,6 +38,12 @@ class Adapter:
         self._engine = scope.invocation.engine
         self._run = run
         vars(self).update(vars(Api(self._engine)))  # `adapter.Relation` and `adapter.Column`
+        vars(self).update(self._engine.adapter_methods())
+
+    @property
+    def behavior(self) -> dict[str, Any]:
+        """The `flags` of dbt_project.yml."""
+        return dict(self._scope.invocation.project.flags)
 
     def type(self) -> str:
         return self._engine.target.type

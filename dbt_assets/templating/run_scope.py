@@ -52,7 +52,7 @@ class RunScope(Scope):
     def compile(self) -> str:
         """The node's query, with the ephemeral models that it reads."""
         self.own_query = self._query()
-        sql = with_ctes(self.own_query, self._ctes)
+        sql = self.invocation.engine.accepted(with_ctes(self.own_query, self._ctes))
         self.compiled_code = self.bound["sql"] = self.bound["compiled_code"] = sql
         self.compiled_at = now()
         self.bound.pop("model", None)
@@ -132,7 +132,7 @@ class RunScope(Scope):
         return result
 
     def write(self, payload: str) -> str:
-        self.main_statements.append(payload)
+        self.main_statements.append(self.invocation.engine.accepted(payload))
         return ""
 
     def store_result(self, name: str, response: Any, agate_table: Any = None) -> str:

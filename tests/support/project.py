@@ -33,7 +33,7 @@ class Project:
         self.schema = target["schema"]
         self.spec = ProjectSpec(project_dir=root, profiles_dir=root)
         self.settings = {"name": "shop", "profile": "shop"}
-        self.configure()
+        self.configure({"flags": warehouse.flags} if warehouse.flags else None)
         self.configure_target()
 
     def write(self, files):

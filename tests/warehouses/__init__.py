@@ -2,8 +2,12 @@
 
 from tests.warehouses.duckdb import DuckDB
 from tests.warehouses.postgres import Postgres
+from tests.warehouses.tsql import Babelfish, Fabric, SqlServer
 
 WAREHOUSES = {
     "duckdb": DuckDB,
     "postgres": Postgres,
+    "sqlserver": SqlServer,
+    "fabric": Fabric,
+    "babelfish": Babelfish,
 }

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 class Warehouse:
     gaps = {}  # tests that must fail here, each with the reason
     types = {}  # this engine's names for the types that tests write
+    flags = {}  # for dbt_project.yml
 
     @staticmethod
     def is_wanted():

@@ -34,7 +34,7 @@ where from_field is not null and not exists (
 {# One NULL in the list would make `not in` pass every row. An apostrophe may be doubled already. #}
 {% macro listed_values(values, quote) -%}
     {%- for value in values if value is not none and (quote or value | string | lower != 'null') -%}
-        {{ "'" ~ value | string | replace("''", "'") | replace("'", "''") ~ "'" if quote else value }}
+        {{ dbt.string_literal(value | string | replace("''", "'") | replace("'", "''")) if quote else value }}
         {{- ', ' if not loop.last -}}
     {%- endfor -%}
 {%- endmacro %}
@@ -49,8 +49,8 @@ where from_field is not null and not exists (
 {% macro default__get_test_sql(main_sql, fail_calc, warn_if, error_if, limit) -%}
 select
     {{ fail_calc }} as failures,
-    {{ fail_calc }} {{ warn_if }} as should_warn,
-    {{ fail_calc }} {{ error_if }} as should_error
+    case when {{ fail_calc }} {{ warn_if }} then 1 else 0 end as should_warn,
+    case when {{ fail_calc }} {{ error_if }} then 1 else 0 end as should_error
 from (
 {{ get_limit_subquery_sql(main_sql, limit) }}
 ) as dbt_internal_test

@@ -56,6 +56,20 @@ where ({{ conditions | join(')\n  and (') }})
 {%- endmacro %}
 
 
+{# Copies the columns from each source row to the target rows that meet the conditions with it. #}
+{% macro default__get_update_sql(target, source, columns, conditions) -%}
+update {{ target }} as DBT_INTERNAL_DEST
+set {{ copied_columns(columns) }}
+from {{ source }} as DBT_INTERNAL_SOURCE
+where ({{ conditions | join(')\n  and (') }})
+{%- endmacro %}
+
+
+{% macro copied_columns(columns) -%}
+    {% for column in columns %}{{ column }} = DBT_INTERNAL_SOURCE.{{ column }}{{ ', ' if not loop.last }}{% endfor %}
+{%- endmacro %}
+
+
 {% macro default__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
     {%- if unique_key -%}
         {{ get_delete_sql(target, [key_is_among(source, unique_key)] + (incremental_predicates or [])) }};
@@ -88,10 +102,7 @@ merge into {{ target }} as DBT_INTERNAL_DEST
 using {{ source }} as DBT_INTERNAL_SOURCE
 on ({{ ([same_row] + (incremental_predicates or [])) | join(') and (') }})
 {%- if updated %}
-when matched then update set
-    {%- for column in updated %}
-    {{ column }} = DBT_INTERNAL_SOURCE.{{ column }}{{ ',' if not loop.last }}
-    {%- endfor %}
+when matched then update set {{ copied_columns(updated) }}
 {%- endif %}
 when not matched then insert ({{ quoted_columns(dest_columns) }})
 values ({{ quoted_columns(dest_columns, 'DBT_INTERNAL_SOURCE.') }})

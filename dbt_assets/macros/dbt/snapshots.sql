@@ -3,7 +3,7 @@
     and `snapshotted_data` is its table, the names that custom strategies expect.
 #}
 
-{% macro default__snapshot_get_time() %}cast({{ current_timestamp() }} as timestamp){% endmacro %}
+{% macro default__snapshot_get_time() %}cast({{ current_timestamp() }} as {{ dbt.type_timestamp() }}){% endmacro %}
 
 
 {% macro default__snapshot_hash_arguments(args) -%}
@@ -118,13 +118,12 @@ from deleted
 
 {% macro default__snapshot_merge_sql(target, source, insert_cols) -%}
 {%- set meta = snapshot_plan.meta -%}
-update {{ target }} as DBT_INTERNAL_DEST
-set {{ meta.dbt_valid_to }} = DBT_INTERNAL_SOURCE.{{ meta.dbt_valid_to }}
-from {{ source }} as DBT_INTERNAL_SOURCE
-where DBT_INTERNAL_SOURCE.dbt_change_type <> 'insert'
-    and DBT_INTERNAL_SOURCE.{{ meta.dbt_scd_id }} = DBT_INTERNAL_DEST.{{ meta.dbt_scd_id }}
-    and {{ keys_match('DBT_INTERNAL_SOURCE', 'DBT_INTERNAL_DEST', snapshot_plan.keys) }}
-    and {{ snapshot_is_current(snapshot_plan, 'DBT_INTERNAL_DEST') }};
+{{ get_update_sql(target, source, [meta.dbt_valid_to], [
+    "DBT_INTERNAL_SOURCE.dbt_change_type <> 'insert'",
+    'DBT_INTERNAL_SOURCE.' ~ meta.dbt_scd_id ~ ' = DBT_INTERNAL_DEST.' ~ meta.dbt_scd_id,
+    keys_match('DBT_INTERNAL_SOURCE', 'DBT_INTERNAL_DEST', snapshot_plan.keys),
+    snapshot_is_current(snapshot_plan, 'DBT_INTERNAL_DEST'),
+]) }};
 
 insert into {{ target }} ({{ insert_cols | join(', ') }})
 select {{ insert_cols | join(', ') }} from {{ source }} where dbt_change_type = 'insert'

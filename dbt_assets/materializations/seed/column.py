@@ -17,6 +17,7 @@ class SeedColumn:
         self.name = name
         self.declared = declared  # its entry in `column_types`
         self.size = 0  # of the longest value, in UTF-8 bytes
+        self.is_ascii = True
         self.form: Form | None = None
         self.first_text: str | None = None  # a value that fits no form along with the others
         self._has_null_word = False
@@ -53,6 +54,7 @@ class SeedColumn:
         lines = "\n".join(values)
         longest = max(map(len, values if lines.isascii() else map(str.encode, values)), default=0)
         self.size = max(self.size, longest)
+        self.is_ascii &= lines.isascii()
         if self.first_text is None and lines.count("\n") >= max(len(values), 1):
             self.first_text = next(value for value in values if "\n" in value)
         if self.first_text is None:

@@ -1,0 +1,74 @@
+"""The statements that both the engine and its macros need."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from dbt_assets.core.relation import Relation, quote
+from dbt_assets.engines.connection import keyword, literal
+from dbt_assets.engines.tsql.tokens import tokens
+
+MOST_ROWS_INSERTED = 1000  # by one VALUES clause
+_LONGEST_INSERT = 1_000_000  # characters; far below the 65,536 packets that a batch may fill
+_COMPARISONS = {"=", "<", ">", "is", "in", "like", "between", "exists", "and", "or", "not"}
+_CONTINUATION = re.compile(r"\\(?=\r?\n)")
+
+
+def text(value: str) -> str:
+    """A Unicode string. The server would drop a backslash that ends a line, so it ends a part."""
+    quoted = "N" + literal(value)
+    if not _CONTINUATION.search(value):
+        return quoted
+    return "cast(N'' as nvarchar(max)) + " + _CONTINUATION.sub(r"\\' + N'", quoted)
+
+
+def condition(expression: str) -> str:
+    """T-SQL has no boolean values: a `bit` must be compared to be a condition."""
+    keys = [token.key for token in tokens(expression)][:-1]
+    outermost = 0
+    while keys[outermost : outermost + 1] == ["("]:
+        outermost += 1
+    depth = 0
+    for key in keys:
+        depth += (key in ("(", "case")) - (key in (")", "end"))
+        if key in (")", "end"):
+            outermost = min(outermost, depth)
+        elif key == "select" and depth <= outermost:
+            outermost = depth - 1
+        elif key in _COMPARISONS and depth <= outermost:
+            return expression
+    return f"({expression}) = 1"
+
+
+def in_database(database: str | None, current: str, sql: str) -> str:
+    """Views, schemas and renames can be had only in the current database; `exec` restores it."""
+    if database in (None, "", current):
+        return sql
+    there = f"use {quote(str(database), '[]')}; exec(N{literal(sql)})"
+    return f"exec(N{literal(there)})"
+
+
+def drop(relation: Relation, current: str) -> str:
+    name = relation.include(database=False).render()
+    return in_database(relation.database, current, f"drop {keyword(relation)} if exists {name}")
+
+
+def rename(relation: Relation, new_name: str, current: str, column: str | None = None) -> str:
+    """`sp_rename` reads the old name as SQL does, and takes the new one letter for letter."""
+    parts = filter(None, (relation.schema, relation.identifier, column))
+    old = ".".join(part if part.isidentifier() else quote(part, "[]") for part in parts)
+    sql = f"exec sp_rename {text(old)}, {text(new_name)}, '{'COLUMN' if column else 'OBJECT'}'"
+    return in_database(relation.database, current, sql)
+
+
+def inserts(table: Relation, rows: Iterable[Sequence[str | None]]) -> Iterator[str]:
+    """Values are written out: as parameters, only 2,098 of them would fit in a statement."""
+    start, size = f"insert into {table.render()} values\n", 0
+    values: list[str] = []
+    for row in rows:
+        values.append(f"({', '.join('null' if cell is None else text(cell) for cell in row)})")
+        size += len(values[-1])
+        if len(values) == MOST_ROWS_INSERTED or size >= _LONGEST_INSERT:
+            yield start + ",\n".join(values)
+            values, size = [], 0
+    if values:
+        yield start + ",\n".join(values)

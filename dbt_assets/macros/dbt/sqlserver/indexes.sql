@@ -1,0 +1,38 @@
+{# For hooks. Each index is made only if the table has none by its name. #}
+
+{% macro create_clustered_index(columns, unique=false) -%}
+    {{ sqlserver_index(('unique ' if unique else '') ~ 'clustered', columns) }}
+{%- endmacro %}
+
+
+{% macro create_nonclustered_index(columns, includes=false) -%}
+    {{ sqlserver_index('nonclustered', columns, includes or []) }}
+{%- endmacro %}
+
+
+{% macro sqlserver_index(kind, columns, includes=[]) -%}
+    {%- set name = kind.split()[-1] ~ '_' ~ local_md5((columns + includes) | join('_')) -%}
+    if not exists (select 1 from {{ sqlserver_indexes_of_this() }} and name = '{{ name }}')
+    create {{ kind }} index {{ name }} on {{ this }} ({{ get_quoted_csv(columns) }})
+    {%- if includes %} include ({{ get_quoted_csv(includes) }}){% endif %}
+{%- endmacro %}
+
+
+{% macro drop_all_indexes_on_table() -%}
+    {%- if execute -%}
+        {%- set query = 'select name, is_primary_key | is_unique_constraint from '
+            ~ sqlserver_indexes_of_this() ~ ' and name is not null order by index_id desc' -%}
+        {%- for name, is_constraint in run_query(query).rows -%}
+            {%- if is_constraint %}
+                alter table {{ this }} drop constraint {{ adapter.quote(name) }};
+            {%- else %}
+                drop index {{ adapter.quote(name) }} on {{ this }};
+            {%- endif -%}
+        {%- endfor -%}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro sqlserver_indexes_of_this() -%}
+    {{ adapter.quote(this.database) }}.sys.indexes where object_id = object_id({{ adapter.text(this.render()) }})
+{%- endmacro %}

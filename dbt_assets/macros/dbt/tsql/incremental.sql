@@ -1,0 +1,67 @@
+{% macro tsql__get_incremental_default_sql(arg_dict) %}{{ get_incremental_merge_sql(arg_dict) }}{% endmacro %}
+
+
+{% macro tsql__get_delete_sql(target, conditions) -%}
+delete DBT_INTERNAL_DEST from {{ target }} as DBT_INTERNAL_DEST
+where ({{ conditions | join(')\n  and (') }})
+{%- endmacro %}
+
+
+{% macro tsql__get_update_sql(target, source, columns, conditions) -%}
+update DBT_INTERNAL_DEST
+set {{ copied_columns(columns) }}
+from {{ target }} as DBT_INTERNAL_DEST
+inner join {{ source }} as DBT_INTERNAL_SOURCE on ({{ conditions | join(')\n  and (') }})
+{%- endmacro %}
+
+
+{#
+    An update and an insert, in one transaction. On Fabric, MERGE conflicts with other writers
+    even when it only adds rows. With predicates the insert comes first, because the update could
+    take a row out of them and so have it added again.
+#}
+{% macro tsql__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
+    {%- set insert = get_insert_into_sql(target, source, dest_columns) -%}
+    {%- if not unique_key %}{{ return(insert) }}{% endif -%}
+    {%- set matches = [keys_match('DBT_INTERNAL_SOURCE', 'DBT_INTERNAL_DEST', unique_key)] + (incremental_predicates or []) -%}
+    {%- set insert_new -%}
+{{ insert }} as DBT_INTERNAL_SOURCE
+where not exists (select 1 from {{ target }} as DBT_INTERNAL_DEST where ({{ matches | join(') and (') }}))
+    {%- endset -%}
+    {%- set updated = get_merge_update_columns(
+        config.get('merge_update_columns'), config.get('merge_exclude_columns'), dest_columns
+    ) -%}
+    {%- set steps = ([get_update_sql(target, source, updated, matches)] if updated else []) + [insert_new] -%}
+    {{ (steps | reverse if incremental_predicates else steps) | join(';\n') }}
+{%- endmacro %}
+
+
+{# There are no row values. The source's keys are renamed, so that bare names are the target's. #}
+{% macro tsql__key_is_among(source, unique_key) -%}
+    {%- set keys = [unique_key] if unique_key is string else unique_key -%}
+    exists (
+        select 1 from (
+            select {% for key in keys %}{{ key }} as dbt_key_{{ loop.index }}{{ ', ' if not loop.last }}{% endfor %}
+            from {{ source }}
+        ) as DBT_INTERNAL_SOURCE
+        where {% for key in keys -%}
+            {%- set incoming = 'dbt_key_' ~ loop.index -%}
+            {{ null_safe_equals(incoming, key, none) if key in (nullable_keys or {}) else incoming ~ ' = (' ~ key ~ ')' }}
+            {{- ' and ' if not loop.last }}
+        {%- endfor %}
+    )
+{%- endmacro %}
+
+
+{% macro tsql__null_safe_equals(left, right, data_type) -%}
+    ({{ left }} = {{ right }} or ({{ left }} is null and {{ right }} is null))
+{%- endmacro %}
+
+
+{# In capitals, as dbt-fabric and dbt-sqlserver have it. #}
+{% macro tsql__snapshot_hash_arguments(args) -%}
+    {%- set text -%}
+        {% for arg in args %}coalesce(cast({{ arg }} as varchar(max)), ''){{ " + '|' + " if not loop.last }}{% endfor %}
+    {%- endset -%}
+    {{ tsql_md5(text) }}
+{%- endmacro %}

@@ -1,0 +1,65 @@
+{# A staged table is an ordinary one: Fabric's default #temp tables cannot meet its other tables. #}
+{% macro tsql__make_temp_relation(base_relation, suffix='__dbt_tmp') %}
+    {% set name = dbt.default__make_temp_relation(base_relation, suffix).identifier %}
+    {{ return(base_relation.incorporate(path={'identifier': name})) }}
+{% endmacro %}
+
+
+{% macro tsql__get_drop_sql(relation) %}{{ adapter.drop_sql(relation) }}{% endmacro %}
+
+
+{% macro tsql__rename_relation(from_relation, to_relation) %}
+    {%- do run_statement('rename_relation', adapter.rename_sql(from_relation, to_relation.identifier)) -%}
+{% endmacro %}
+
+
+{% macro tsql__qualified_schema(relation) %}{{ adapter.quote(relation.schema) }}{% endmacro %}
+
+
+{% macro tsql__create_schema(relation) %}
+    {%- if not tsql_schema_exists(relation) -%}
+        {%- set owner = target.schema_authorization -%}
+        {%- set create = 'create schema ' ~ qualified_schema(relation) ~ (' authorization ' ~ adapter.quote(owner) if owner else '') -%}
+        {%- do run_statement('create_schema', adapter.in_database(relation, create)) -%}
+    {%- endif -%}
+{% endmacro %}
+
+
+{# There is no CASCADE. #}
+{% macro tsql__drop_schema(relation) %}
+    {%- if tsql_schema_exists(relation) -%}
+        {%- for inside in adapter.list_relations(relation.database, relation.schema) | sort(attribute='type', reverse=true) -%}
+            {%- do adapter.drop_relation(inside) -%}
+        {%- endfor -%}
+        {%- do run_statement('drop_schema', adapter.in_database(relation, 'drop schema ' ~ qualified_schema(relation))) -%}
+    {%- endif -%}
+{% endmacro %}
+
+
+{% macro tsql_schema_exists(relation) %}
+    {% set schemas = adapter.quote(relation.database or target.database) ~ '.sys.schemas' %}
+    {% set query = 'select name from ' ~ schemas ~ ' where name = ' ~ adapter.text(relation.schema) %}
+    {{ return(dbt.run_query(query) | length > 0) }}
+{% endmacro %}
+
+
+{% macro tsql__alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) %}
+    {%- for column in add_columns or [] -%}
+        {%- do run_statement(none, 'alter table ' ~ relation.render() ~ ' add ' ~ column.quoted ~ ' ' ~ column.data_type ~ ' null', begin=true) -%}
+    {%- endfor -%}
+    {%- for column in remove_columns or [] -%}
+        {%- do run_statement(none, 'alter table ' ~ relation.render() ~ ' drop column ' ~ column.quoted, begin=true) -%}
+    {%- endfor -%}
+{% endmacro %}
+
+
+{% macro tsql__catalog_column_type(row) -%}
+    concat({{ row }}.DATA_TYPE, case
+        when {{ row }}.DATA_TYPE in ('decimal', 'numeric')
+            then concat('(', {{ row }}.NUMERIC_PRECISION, ',', {{ row }}.NUMERIC_SCALE, ')')
+        when {{ row }}.DATA_TYPE in ('datetime2', 'datetimeoffset', 'time')
+            then concat('(', {{ row }}.DATETIME_PRECISION, ')')
+        when {{ row }}.DATA_TYPE in ('char', 'varchar', 'nchar', 'nvarchar', 'binary', 'varbinary')
+            then replace(concat('(', {{ row }}.CHARACTER_MAXIMUM_LENGTH, ')'), '-1', 'max')
+    end)
+{%- endmacro %}

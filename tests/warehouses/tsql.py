@@ -1,0 +1,42 @@
+"""T-SQL servers that the developer has: each is a profile target, as YAML, in a variable."""
+
+import os
+from contextlib import contextmanager
+from uuid import uuid4
+
+import yaml
+
+from tests.warehouses.base import Warehouse
+
+
+class Tsql(Warehouse):
+    types = {"text": "varchar(100)", "timestamp": "datetime2(6)", "boolean": "bit"}
+    flags = {"dbt_sqlserver_use_default_schema_concat": True}
+
+    def create_schema(self, schema):
+        return f"if schema_id('{schema}') is null exec('create schema {schema}')"
+
+
+class Server(Tsql):
+    variable = ""
+
+    @classmethod
+    def is_wanted(cls):
+        return bool(os.environ.get(cls.variable))
+
+    @contextmanager
+    def scratch(self, folder):
+        assert self.is_wanted(), f"{self.variable} is not set"
+        yield yaml.safe_load(os.environ[self.variable]) | {"schema": f"s{uuid4().hex[:8]}"}
+
+
+class SqlServer(Server):
+    variable = "DBT_ASSETS_TEST_SQLSERVER"
+
+
+class Fabric(Server):
+    variable = "DBT_ASSETS_TEST_FABRIC"
+
+
+class Babelfish(Server):
+    variable = "DBT_ASSETS_TEST_BABELFISH"
