@@ -15,3 +15,13 @@ create table {{ relation.render() }} (
         {{ {'empty': 'integer', 'float': 'double precision'}.get(column.kind, column.kind) }}
     {%- endif -%}
 {%- endmacro %}
+
+
+{# A `numeric` without a scale has the engine's own, which may round the file's values. #}
+{% macro default__seed_declared_type(column) -%}
+    {%- set rounds = column.declared | lower in ('numeric', 'decimal') and column.scale > bare_numeric_scale() -%}
+    {{ 'numeric(38, %d)' % column.scale if rounds else column.declared }}
+{%- endmacro %}
+
+
+{% macro default__bare_numeric_scale() %}{{ return(0) }}{% endmacro %}

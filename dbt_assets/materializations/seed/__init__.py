@@ -1,6 +1,6 @@
 """Seeds: a CSV file as a table. One reader and one typing serve every engine."""
 
-from dbt_assets.core.errors import ProjectError
+from dbt_assets.core.errors import DatabaseError, ProjectError
 from dbt_assets.core.events import Result
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Reply
@@ -10,8 +10,9 @@ from dbt_assets.materializations.seed.table import SeedFile, SeedTable
 
 
 def seed(build: Build) -> Result:
-    with seed_file(build).read() as table, build.changing():
-        reply = build.replace("table", lambda relation: _create(build, relation, table))
+    file = seed_file(build)
+    with file.read() as table, build.changing():
+        reply = build.replace("table", lambda relation: _create(build, relation, file, table))
         return build.success(reply)
 
 
@@ -26,11 +27,11 @@ def seed_file(build: Build) -> SeedFile:
         node.where.path,
         delimiter,
         {name: str(type) for name, type in build.config["column_types"].items() if type},
-        lambda text: invocation.warn(text, "SeedFileWarning"),
+        invocation.notify,
     )
 
 
-def _create(build: Build, relation: Relation, table: SeedTable) -> Reply:
+def _create(build: Build, relation: Relation, file: SeedFile, table: SeedTable) -> Reply:
     quoted = build.config["quote_columns"] is not False
     columns = [
         (build.engine.quote(column.name) if quoted else column.name, _type(build, column))
@@ -39,10 +40,15 @@ def _create(build: Build, relation: Relation, table: SeedTable) -> Reply:
     build.run(build.macro("get_create_columns_sql", relation, columns))
     # Like dbt, `build --empty` fills seeds, and limits only what models read from them.
     count = 0 if build.options.empty and build.options.which == "seed" else table.rows.count
-    if count:
-        build.connection.load(relation, table.rows)
+    try:
+        if count:
+            build.connection.load(relation, table.rows)
+    except DatabaseError as error:
+        if error.transient or build.connection.broken or not file.column_types:
+            raise
+        raise file.refusal(table, error) from None
     return Reply(f"INSERT {count}", count)
 
 
 def _type(build: Build, column: SeedColumn) -> str:
-    return column.declared or build.macro("seed_column_type", column)
+    return build.macro("seed_declared_type" if column.declared else "seed_column_type", column)

@@ -1,13 +1,18 @@
 """What a seed's column holds, learnt one batch of cells at a time."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 from dbt_assets.materializations.seed.forms import Form, Number, form_of
 
 NULLS = frozenset(map("".join, product("nN", "uU", "lL", "lL")))
-PADDING = " \t\xa0"
+
+
+def bare(cell: str) -> str:
+    """The value in a cell of any type but text; empty for NULL."""
+    value = cell.strip(" \t\xa0")
+    return "" if value in NULLS else value
 
 
 class SeedColumn:
@@ -20,8 +25,9 @@ class SeedColumn:
         self.is_ascii = True
         self.form: Form | None = None
         self.first_text: str | None = None  # a value that fits no form along with the others
+        self.respell: Callable[[str], str] | None = None  # for the values that are loaded
         self._has_null_word = False
-        self._respelt = False
+        self._has_odd_spelling = False
 
     @property
     def kind(self) -> str:
@@ -40,11 +46,11 @@ class SeedColumn:
 
     @property
     def is_loaded_as_written(self) -> bool:
-        return not (self._has_null_word or self._is_converted)
+        return not (self._has_null_word or self.respell)
 
-    @property
-    def _is_converted(self) -> bool:
-        return self._respelt and self.kind != "text" and not self.declared
+    def respell_by_form(self) -> None:
+        if self._has_odd_spelling and self.kind != "text":
+            self.respell = self._take
 
     def learn(self, cells: Sequence[str]) -> None:
         values = set(cells)
@@ -67,15 +73,12 @@ class SeedColumn:
             unusual = lines.split("\n")
         for cell in unusual:
             try:
-                self._respelt |= self._take(cell) != cell
+                self._has_odd_spelling |= ((value := bare(cell)) and self._take(value)) != cell
             except (ValueError, OverflowError):
                 self.first_text = cell
                 return
 
-    def _take(self, cell: str) -> str:
-        value = cell.strip(PADDING)
-        if not value or value in NULLS:
-            return ""
+    def _take(self, value: str) -> str:
         self.form = self.form or form_of(value)
         if self.form is None:
             raise ValueError(value)
@@ -83,7 +86,7 @@ class SeedColumn:
 
     def loaded(self, cells: Sequence[str]) -> Sequence[str]:
         """The cells as the database is to get them, once all have been learnt."""
-        if self._is_converted:
-            converted = {cell: self._take(cell) for cell in set(cells)}
+        if self.respell:
+            converted = {cell: (value := bare(cell)) and self.respell(value) for cell in set(cells)}
             return [converted[cell] for cell in cells]
         return ["" if cell in NULLS else cell for cell in cells] if self._has_null_word else cells

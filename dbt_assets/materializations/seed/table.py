@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -11,9 +11,11 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 
 from dbt_assets.core.csv_rows import MAX_ROW_MB, CsvRows, csv_text
-from dbt_assets.core.errors import Location, ProjectError, did_you_mean
+from dbt_assets.core.errors import DatabaseError, Location, ProjectError, did_you_mean
+from dbt_assets.core.events import Message, Notify
 from dbt_assets.core.files import open_text, without_nul
-from dbt_assets.materializations.seed.column import SeedColumn
+from dbt_assets.materializations.seed.column import SeedColumn, bare
+from dbt_assets.materializations.seed.declared import Misfit, fit_to_declared
 from dbt_assets.materializations.seed.layout import Layout, find_layout
 from dbt_assets.materializations.seed.reader import Reader
 
@@ -25,6 +27,7 @@ _FORMATTED_NUMBER = re.compile(r"(?=.*[,$€£%])[-+]?[$€£]?[0-9][0-9.,]*\s?[
 class SeedTable(Struct, frozen=True):
     columns: list[SeedColumn]
     rows: CsvRows
+    layout: Layout
 
 
 class SeedFile(Struct, frozen=True):
@@ -32,14 +35,44 @@ class SeedFile(Struct, frozen=True):
     shown_as: str
     delimiter: str
     column_types: Mapping[str, str]
-    warn: Callable[[str], None]
+    notify: Notify
 
     @contextmanager
     def read(self) -> Iterator[SeedTable]:
         """The rows are kept on disk until the block ends, so a file of any size fits."""
         with TemporaryDirectory() as folder:
             table = self._as_written(Path(folder, "written.csv"))
+            self._choose_spellings(table)
             yield _finished(table, Path(folder, "rows.csv"))
+
+    def refusal(self, table: SeedTable, error: DatabaseError) -> Exception:
+        """The database's error on loading, at the line of the value that it quotes."""
+        quoted = set(re.findall(r"""["']([^"'\n]+)["']""", error.cause))
+        where = self._line_with(quoted, table.layout)
+        return ProjectError(error.cause, where, "Mend the value, or change `column_types`.")
+
+    def _line_with(self, values: Collection[str], layout: Layout) -> Location:
+        declared = [at for at, name in enumerate(layout.header) if self._declared(name)]
+        with open_text(self.path, self.shown_as) as file:
+            reader = csv.reader(
+                islice(file, layout.body_line - 1, None), delimiter=layout.separator
+            )
+            for row in reader:
+                if any(bare(row[at]) in values for at in declared if at < len(row)):
+                    return Location(self.shown_as, layout.body_line - 1 + reader.line_num)
+        return Location(self.shown_as)
+
+    def _choose_spellings(self, table: SeedTable) -> None:
+        for position, column in enumerate(table.columns):
+            if not column.declared:
+                column.respell_by_form()
+                continue
+            try:
+                fit_to_declared(column, table.rows, position)
+            except Misfit as misfit:
+                cause = f"'{misfit.value}' in the column {column.name} {misfit.problem}."
+                where = self._line_with([misfit.value], table.layout)
+                raise ProjectError(cause, where, misfit.fix) from None
 
     def _as_written(self, spool: Path) -> SeedTable:
         with open_text(self.path, self.shown_as) as file, spool.open("wb") as rows:
@@ -57,7 +90,7 @@ class SeedFile(Struct, frozen=True):
                 count += len(batch.columns[0])
         self._name_columns(columns, layout)
         self._report(columns, reader)
-        return SeedTable(columns, CsvRows(spool, count))
+        return SeedTable(columns, CsvRows(spool, count), layout)
 
     def _columns(self, layout: Layout) -> list[SeedColumn]:
         where = Location(self.shown_as, layout.header_line)
@@ -66,11 +99,11 @@ class SeedFile(Struct, frozen=True):
             raise ProjectError("The file has no header.", where, fix)
         if len(layout.header) > MAX_COLUMNS:
             raise ProjectError(f"The file is past the limit of {MAX_COLUMNS:,} columns.", where)
-        types = {name.strip().lower(): type for name, type in self.column_types.items()}
-        return [
-            SeedColumn(name, self.column_types.get(name) or types.get(name.strip().lower()))
-            for name in layout.header
-        ]
+        return [SeedColumn(name, self._declared(name)) for name in layout.header]
+
+    def _declared(self, name: str) -> str | None:
+        alike = (type for key, type in self.column_types.items() if _folded(key) == _folded(name))
+        return self.column_types.get(name) or next(alike, None)
 
     def _name_columns(self, columns: list[SeedColumn], layout: Layout) -> None:
         """Columns get dbt's names. One that has neither a name nor values stays nameless."""
@@ -88,33 +121,38 @@ class SeedFile(Struct, frozen=True):
             while name in taken:
                 name = f"{base}_{(copies := copies + 1)}"
             if name != column.name:
-                self._warn(where.line, f"Column {position + 1} lacks its own name: it is {name}.")
+                self._note(where.line, f"Column {position + 1} lacks its own name: it is {name}.")
             elif name != name.strip():
-                self._warn(where.line, f"The column name '{name}' keeps the spaces around it.")
+                self._note(where.line, f"The column name '{name}' keeps the spaces around it.")
             column.name = name
             taken.add(name)
 
     def _report(self, columns: list[SeedColumn], reader: Reader) -> None:
         layout, names = reader.layout, [column.name for column in columns]
         if layout.has_title:
-            self._warn(layout.header_line, "This row is the header. The title above is left out.")
+            self._note(layout.header_line, "This row is the header. The title above is left out.")
         if reader.first_empty_row:
             cause = "This row is empty, and is loaded as a row of NULLs."
-            self._warn(reader.first_empty_row, cause, "Remove empty rows that are not meant.")
-        known = {name.strip().lower() for name in names}
+            self._note(reader.first_empty_row, cause, "Remove empty rows that are not meant.")
+        known = set(map(_folded, names))
         for name in self.column_types:
             fix = did_you_mean(name, (c.name for c in columns if not c.declared))
-            if fix and name.strip().lower() not in known:
-                self._warn(layout.header_line, f"`column_types` has no column '{name}'.", fix)
+            if fix and _folded(name) not in known:
+                self._note(layout.header_line, f"`column_types` has no column '{name}'.", fix)
         for column in columns:
             text = column.first_text or ""
             if not column.declared and _FORMATTED_NUMBER.fullmatch(text):
                 cause = f"The column {column.name} is loaded as text: it has values like {text}."
-                fix = "Write numbers like 1234.5, or give it a text type in `column_types`."
-                self._warn(None, cause, fix)
+                fix = "Give it a number or text type in `column_types`."
+                self._note(None, cause, fix)
 
-    def _warn(self, line: int | None, cause: str, fix: str | None = None) -> None:
-        self.warn(str(ProjectError(cause, Location(self.shown_as, line), fix)))
+    def _note(self, line: int | None, cause: str, fix: str | None = None) -> None:
+        """dbt takes these files without a word, so --warn-error must not fail on them."""
+        self.notify(Message("info", str(ProjectError(cause, Location(self.shown_as, line), fix))))
+
+
+def _folded(name: str) -> str:
+    return name.strip().lower()
 
 
 def _finished(table: SeedTable, path: Path) -> SeedTable:
@@ -128,4 +166,4 @@ def _finished(table: SeedTable, path: Path) -> SeedTable:
             cells = [column.loaded(cells) for column, cells in pairs if column.name]
             target.write(csv_text(cells).encode())
     named = [column for column in table.columns if column.name]
-    return SeedTable(named, CsvRows(path, table.rows.count))
+    return SeedTable(named, CsvRows(path, table.rows.count), table.layout)

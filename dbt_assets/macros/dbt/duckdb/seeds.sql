@@ -1,0 +1,1 @@
+{% macro duckdb__bare_numeric_scale() %}{{ return(3) }}{% endmacro %}
