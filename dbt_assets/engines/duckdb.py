@@ -133,10 +133,15 @@ class DuckDBConnection(Connection):
 
     def load(self, table: Relation, rows: CsvRows) -> None:
         longest_line = min(rows.path.stat().st_size + 1000, 4 * MAX_ROW_MB * 2**20)
-        self.send(
-            f"copy {table} from {literal(str(rows.path))} (auto_detect false, header false,"
-            f""" delimiter ',', quote '"', escape '"', max_line_size {longest_line})"""
-        )
+        try:
+            self.send(
+                f"copy {table} from {literal(str(rows.path))} (auto_detect false, header false,"
+                f""" delimiter ',', quote '"', escape '"', max_line_size {longest_line})"""
+            )
+        except DatabaseError as error:  # the rest of its message is about our temporary file
+            if fault := re.search("Error when converting column.*", error.cause):
+                error.cause = fault.group()
+            raise
 
     def cancel(self) -> None:
         self.cursor.interrupt()
