@@ -68,6 +68,7 @@ def test_a_column_gets_the_type_that_keeps_its_values(read, values, kind, loaded
         "Our parts\nid,name\n1,a\n2,b\n",
         "Our parts,\n,\nid,name\n1,a\n2,b\n",
         "Parts, by id\n\nid;name\n1;a\n2;b\n",
+        "id,name\n1,a\n,\n2,b\n",
         "id,name,,\n1,a,,\n2,b,,\n",
         '"id","name"\n"1","a"\n"2","b",\n',
     ],
@@ -107,6 +108,13 @@ def test_what_may_not_be_meant_is_named(read):
     assert all(part in said for part in ("it is a_2", "s.csv:3: This row is empty", "like 1,5"))
 
 
+def test_the_empty_rows_that_a_spreadsheet_leaves_are_left_out(read):
+    notes = []
+    assert read("day,b\n13/01/2024,2\n,\n,\n", notes)[1] == [["13/01/2024", "2"]]
+    assert "s.csv:3: 2 empty row(s)" in notes[0].text
+    assert "day is loaded as text" in notes[1].text
+
+
 @settings(max_examples=150)
 @given(
     st.lists(st.tuples(*[st.text(',;"\n\\. é1', max_size=4)] * 2), max_size=12),
@@ -114,7 +122,7 @@ def test_what_may_not_be_meant_is_named(read):
     st.integers(1, 40),
 )
 def test_text_survives_any_separator_and_batch_size(read, rows, separator, size):
-    rows = [("x", "y"), *rows]
+    rows = [("x", "y"), *filter(any, rows)]
     written = io.StringIO()
     csv.writer(written, delimiter=separator).writerows([("a", "b"), *rows])
     with pytest.MonkeyPatch.context() as patch:

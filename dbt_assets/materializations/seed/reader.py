@@ -27,7 +27,8 @@ class Reader:
         self.layout = layout
         self.width = len(layout.header)
         self.line = layout.body_line  # the next to be read
-        self.first_empty_row: int | None = None  # the line of a row that has only NULLs
+        self.empty_rows = 0  # that have only NULLs
+        self.first_empty_row: int | None = None
         self._blank_lines = 0  # of a file with one column, since its last value
 
     def batches(self) -> Iterator[Batch]:
@@ -50,7 +51,7 @@ class Reader:
         separator, step = self.layout.separator, self.width + 1
         if self.width == 1 or '"' in text:
             return None
-        if self.first_empty_row is None and f"\n{separator * (self.width - 1)}\n" in f"\n{text}":
+        if f"\n{separator * (self.width - 1)}\n" in f"\n{text}":
             return None
         count = text.count("\n")
         cells = text.replace("\n", f"{separator}\n{separator}").split(separator)[:-1]
@@ -90,8 +91,9 @@ class Reader:
             raise self._uneven(row)
         # With one column, a blank line between values is how a NULL is written.
         blanks, self._blank_lines = self._blank_lines, 0
-        if self.first_empty_row is None and (blanks or not any(row)):
-            self.first_empty_row = self.line - blanks
+        if empty := blanks + (not any(row)):
+            self.empty_rows += empty
+            self.first_empty_row = self.first_empty_row or self.line - blanks
         return [[""]] * blanks + [row[: self.width]]
 
     def _uneven(self, row: list[str]) -> ProjectError:

@@ -11,23 +11,24 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 
 from dbt_assets.core.csv_rows import MAX_ROW_MB, CsvRows, csv_text
-from dbt_assets.core.errors import DatabaseError, Location, ProjectError, did_you_mean
+from dbt_assets.core.errors import DatabaseError, Location, ProjectError
 from dbt_assets.core.events import Message, Notify
 from dbt_assets.core.files import open_text, without_nul
 from dbt_assets.materializations.seed.column import SeedColumn, bare
 from dbt_assets.materializations.seed.declared import Misfit, fit_to_declared
 from dbt_assets.materializations.seed.layout import Layout, find_layout
 from dbt_assets.materializations.seed.reader import Reader
+from dbt_assets.materializations.seed.remarks import folded, means_its_empty_rows, remarks
 
 MAX_COLUMNS = 10_000
 _SAMPLE_LINES = 50
-_FORMATTED_NUMBER = re.compile(r"(?=.*[,$€£%])[-+]?[$€£]?[0-9][0-9.,]*\s?[%€]?")
 
 
 class SeedTable(Struct, frozen=True):
     columns: list[SeedColumn]
     rows: CsvRows
     layout: Layout
+    blank_rows: int = 0  # among `rows`, and still to be left out
 
 
 class SeedFile(Struct, frozen=True):
@@ -89,8 +90,10 @@ class SeedFile(Struct, frozen=True):
                 rows.write(batch.text.encode())
                 count += len(batch.columns[0])
         self._name_columns(columns, layout)
-        self._report(columns, reader)
-        return SeedTable(columns, CsvRows(spool, count), layout)
+        for line, cause, fix in remarks(columns, reader, self.column_types):
+            self._note(line, cause, fix)
+        blank_rows = 0 if means_its_empty_rows(reader) else reader.empty_rows
+        return SeedTable(columns, CsvRows(spool, count), layout, blank_rows)
 
     def _columns(self, layout: Layout) -> list[SeedColumn]:
         where = Location(self.shown_as, layout.header_line)
@@ -102,7 +105,7 @@ class SeedFile(Struct, frozen=True):
         return [SeedColumn(name, self._declared(name)) for name in layout.header]
 
     def _declared(self, name: str) -> str | None:
-        alike = (type for key, type in self.column_types.items() if _folded(key) == _folded(name))
+        alike = (type for key, type in self.column_types.items() if folded(key) == folded(name))
         return self.column_types.get(name) or next(alike, None)
 
     def _name_columns(self, columns: list[SeedColumn], layout: Layout) -> None:
@@ -127,43 +130,21 @@ class SeedFile(Struct, frozen=True):
             column.name = name
             taken.add(name)
 
-    def _report(self, columns: list[SeedColumn], reader: Reader) -> None:
-        layout, names = reader.layout, [column.name for column in columns]
-        if layout.has_title:
-            self._note(layout.header_line, "This row is the header. The title above is left out.")
-        if reader.first_empty_row:
-            cause = "This row is empty, and is loaded as a row of NULLs."
-            self._note(reader.first_empty_row, cause, "Remove empty rows that are not meant.")
-        known = set(map(_folded, names))
-        for name in self.column_types:
-            fix = did_you_mean(name, (c.name for c in columns if not c.declared))
-            if fix and _folded(name) not in known:
-                self._note(layout.header_line, f"`column_types` has no column '{name}'.", fix)
-        for column in columns:
-            text = column.first_text or ""
-            if not column.declared and _FORMATTED_NUMBER.fullmatch(text):
-                cause = f"The column {column.name} is loaded as text: it has values like {text}."
-                fix = "Give it a number or text type in `column_types`."
-                self._note(None, cause, fix)
-
     def _note(self, line: int | None, cause: str, fix: str | None = None) -> None:
         """dbt takes these files without a word, so --warn-error must not fail on them."""
         self.notify(Message("info", str(ProjectError(cause, Location(self.shown_as, line), fix))))
 
 
-def _folded(name: str) -> str:
-    return name.strip().lower()
-
-
 def _finished(table: SeedTable, path: Path) -> SeedTable:
     """How a value is loaded depends on its whole column, so some files take a second pass."""
-    if all(column.name and column.is_loaded_as_written for column in table.columns):
+    as_written = all(column.name and column.is_loaded_as_written for column in table.columns)
+    if as_written and not table.blank_rows:
         return table
     with table.rows.path.open(encoding="utf-8", newline="") as file, path.open("wb") as target:
-        rows = (row or [""] for row in csv.reader(file))
+        rows = (row or [""] for row in csv.reader(file) if not table.blank_rows or any(row))
         while batch := list(islice(rows, 1000)):
             pairs = zip(table.columns, zip(*batch, strict=True), strict=True)
             cells = [column.loaded(cells) for column, cells in pairs if column.name]
             target.write(csv_text(cells).encode())
     named = [column for column in table.columns if column.name]
-    return SeedTable(named, CsvRows(path, table.rows.count), table.layout)
+    return SeedTable(named, CsvRows(path, table.rows.count - table.blank_rows), table.layout)
