@@ -1,0 +1,126 @@
+"""The lineage of one node at a time, kept on disk while its SQL and inputs stay the same."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec.structs import replace
+
+from dbt_assets.core import VERSION
+from dbt_assets.core.files import write_atomically
+from dbt_assets.core.node import Node
+from dbt_assets.core.relation import PARTS
+from dbt_assets.core.secrets import scrub
+from dbt_assets.core.values import as_list, digest
+from dbt_assets.documentation.lineage.trace import Input, Trace, Traced, derived, unknown
+from dbt_assets.templating.invocation import Invocation
+
+if TYPE_CHECKING:
+    from dbt_assets.documentation.lineage.shape import Shape
+
+KEPT_FOR_A_NODE = 4  # an incremental model has two queries; the site and Dagster ask differently
+
+
+class Tracer:
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
+        self._path = invocation.project.cache_path / "lineage.msgpack"
+        self._analyser = (VERSION, version("sqlglot"), invocation.engine.facts.dialects)
+        self._changed = False
+        self._kept: dict[str, dict[str, Traced]] = {}
+        with suppress(OSError, msgspec.DecodeError):
+            stored = self._path.read_bytes()
+            self._kept = msgspec.msgpack.decode(stored, type=dict[str, dict[str, Traced]])
+
+    def input(self, node: Node, columns: Iterable[str], complete: bool) -> Input:
+        invocation = self._invocation
+        relation = invocation.deferred.get(node.unique_id) or invocation.engine.relation_of(node)
+        name = tuple(filter(None, (getattr(relation, part) for part in PARTS)))
+        return Input(node.unique_id, name, tuple(columns), complete)
+
+    def trace(
+        self, node: Node, sql: str | None, parents: Sequence[Input], built: Sequence[str]
+    ) -> Traced:
+        """`built` is the columns that the node has in the database, if it is there."""
+        if node.language != "sql" or sql is None:
+            python = node.language != "sql"
+            lost = unknown("It is a Python model." if python else "Its SQL was not compiled.")
+            return Traced(dict.fromkeys(built or node.columns, lost), complete=bool(built))
+        inputs = [*parents, self.input(node, built, bool(built))]
+        snapshot = node.config if node.kind == "snapshot" else None
+        key = digest(self._analyser, sql, inputs, list(node.columns), snapshot)
+        kept = self._kept.setdefault(node.unique_id, {})
+        if key not in kept:
+            from dbt_assets.documentation.lineage.query import trace_query
+
+            shape = trace_query(sql, inputs, self._invocation.engine.facts)
+            kept[key] = _without_secrets(_columns_of(node, shape, built))
+            if len(kept) > KEPT_FOR_A_NODE:
+                del kept[next(iter(kept))]
+            self._changed = True
+        return kept[key]
+
+    def save(self) -> None:
+        if self._changed:
+            nodes = self._invocation.manifest.nodes
+            kept = {
+                unique_id: found for unique_id, found in self._kept.items() if unique_id in nodes
+            }
+            with suppress(OSError):  # a read-only project is analysed each time
+                write_atomically(self._path, msgspec.msgpack.encode(kept))
+
+
+def _without_secrets(traced: Traced) -> Traced:
+    """A reason can quote the SQL."""
+    columns = {
+        name: replace(trace, unknown=scrub(trace.unknown)) if trace.unknown else trace
+        for name, trace in traced.columns.items()
+    }
+    return Traced(columns, traced.complete)
+
+
+def _columns_of(node: Node, shape: Shape, built: Sequence[str]) -> Traced:
+    added = _snapshot_columns(node, shape) if node.kind == "snapshot" else {}
+    if not built:
+        named = [field.name for field in shape.fields if not field.implied]
+        complete = not shape.rest and len(named) == len(shape.fields)
+        listed = {name.lower() for name in (*named, *added)}
+        named += [name for name in node.columns if shape.rest and name.lower() not in listed]
+        return Traced({name: shape.column(name) for name in named} | added, complete)
+    if _is_in_order(shape, built):
+        traces = [field.trace for field in shape.fields]
+    else:
+        absent = unknown("The table has this column, but the query does not give it.")
+        traces = [added.get(name.lower()) or shape.find(name) or absent for name in built]
+    return Traced(dict(zip(built, traces, strict=True)), complete=True)
+
+
+def _is_in_order(shape: Shape, built: Sequence[str]) -> bool:
+    """Whether places can tell the names that the database made up, as for `count(*)`."""
+    if shape.rest or len(shape.fields) != len(built):
+        return False
+    pairs = zip(shape.fields, built, strict=True)
+    return all(field.implied or field.name.lower() == name.lower() for field, name in pairs)
+
+
+def _snapshot_columns(node: Node, shape: Shape) -> dict[str, Trace]:
+    config = node.config
+
+    def made_from(*settings: str) -> Trace:
+        if config.get("strategy") not in ("timestamp", "check"):
+            return unknown("It is made by a custom snapshot strategy.")
+        names = [str(name) for setting in settings for name in as_list(config.get(setting))]
+        lost = unknown("The snapshot's config computes it with an expression.")
+        return derived((name.isidentifier() and shape.find(name)) or lost for name in names)
+
+    added = {"dbt_scd_id": made_from("unique_key", "updated_at")}
+    for name in ("dbt_updated_at", "dbt_valid_from", "dbt_valid_to"):
+        added[name] = made_from("updated_at")
+    if config.get("hard_deletes") == "new_record":
+        added["dbt_is_deleted"] = Trace()
+    renamed = config.get("snapshot_meta_column_names") or {}
+    return {str(renamed.get(name) or name).lower(): trace for name, trace in added.items()}

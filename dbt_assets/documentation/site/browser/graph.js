@@ -1,0 +1,137 @@
+// A graph to drag, zoom and click. Pointing at a box lights up all that leads to it and from it.
+
+const MARGIN = 28;
+const LONGEST_LABEL = 44;
+const READABLE_SCALE = 0.7;
+const ruler = document.createElement("canvas").getContext("2d");
+ruler.font = `600 13px ${getComputedStyle(document.body).fontFamily}`;
+
+/**
+ * `describe(item)` gives {node, label, caption, href, doubtful}; `inputsOf(item)` the items before it.
+ * Options: `focus`, the item to mark; `fills`, to take the whole page; `dashed(item)`, for its edges.
+ */
+function graph(items, inputsOf, describe, { focus, fills, dashed } = {}) {
+  const boxes = new Map(items.map((item) => [item, boxFor(describe(item))]));
+  const edges = items.flatMap((item) => inputsOf(item)
+    .filter((input) => input !== item && boxes.has(input))
+    .map((input) => ({ from: boxes.get(input), to: boxes.get(item), dashed: dashed?.(item) })));
+  const all = [...boxes.values()];
+  layOut(all, edges);
+
+  const scene = svg("g", edges.map(drawEdge), all.map(drawBox));
+  boxes.get(focus)?.element.classList.add("focus");
+  lightUpPaths(scene, all, edges);
+
+  const places = [...all, ...edges.flatMap((edge) => edge.stops)];
+  const least = (measure) => places.reduce((low, place) => Math.min(low, measure(place)), Infinity);
+  const top = least((place) => place.y - place.height / 2) - MARGIN;
+  const height = -least((place) => -place.y - place.height / 2) + MARGIN - top;
+  const width = -least((place) => -place.x - place.width) + 2 * MARGIN;
+  const frame = h("div.graph", svg("svg", { role: "group", "aria-label": "Lineage graph" }, scene));
+  if (!fills) frame.style.height = `min(${Math.max(height + 24, 130)}px, 62vh)`;
+  makeMovable(frame, scene, { left: -MARGIN, top, width, height }, boxes.get(focus), fills);
+  return frame;
+}
+
+function boxFor(description) {
+  const shorten = (text) => (text.length > LONGEST_LABEL ? `${text.slice(0, 26)}…${text.slice(-17)}` : text);
+  const [label, caption] = [description.label, description.caption].map(shorten);
+  const widest = Math.max(ruler.measureText(label).width, ruler.measureText(caption).width * 0.85);
+  const title = `${description.label} (${description.caption})`;
+  return { ...description, label, caption, title, width: Math.max(widest + 30, 96) };
+}
+
+function drawBox(box) {
+  const { x, y, width, height } = box;
+  box.element = svg(`a.box.kind-${box.node.kind}${box.doubtful ? ".doubtful" : ""}`,
+    { href: box.href, transform: `translate(${x} ${y - height / 2})`, "aria-label": box.title },
+    svg("title", box.title),
+    svg("rect.body", { width, height, rx: 7 }),
+    svg("rect.stripe", { x: 7, y: 9, width: 3, height: height - 18, rx: 1.5 }),
+    svg("text.label", { x: 17, y: 18 }, box.label),
+    svg("text.caption", { x: 17, y: 33 }, box.caption));
+  return tinted(box.element, box.node);
+}
+
+function drawEdge(edge) {
+  let { x, y } = { x: edge.from.x + edge.from.width, y: edge.from.y };
+  let path = `M${x} ${y}`;
+  for (const stop of edge.stops.slice(1)) {
+    const middle = (x + stop.x) / 2;
+    path += `C${middle} ${y} ${middle} ${stop.y} ${stop.x - 6} ${stop.y}`;
+    [x, y] = [stop === edge.to ? stop.x - 1 : stop.x + stop.width, stop.y];
+    path += `H${x}`;
+  }
+  edge.element = svg(`path.edge${edge.dashed ? ".dashed" : ""}`, { d: `${path}m-4 -3.5l4 3.5l-4 3.5` });
+  return edge.element;
+}
+
+function lightUpPaths(scene, boxes, edges) {
+  const [into, outOf] = [groupBy(edges, (edge) => edge.to), groupBy(edges, (edge) => edge.from)];
+  let lit = [];
+  function light(box) {
+    for (const { element } of lit) element.classList.remove("lit");
+    lit = !box ? [] : [[into, "from"], [outOf, "to"]].flatMap(([links, end]) => {
+      const reached = reach([box], (here) => (links.get(here) ?? []).map((edge) => edge[end]));
+      return [...reached, ...reached.flatMap((here) => links.get(here) ?? [])];
+    });
+    for (const { element } of lit) element.classList.add("lit");
+    scene.classList.toggle("dimmed", Boolean(box));
+  }
+  for (const box of boxes) {
+    box.element.addEventListener("pointermove", () => lit[0] === box || light(box));
+    box.element.addEventListener("pointerleave", () => light(null));
+  }
+}
+
+function makeMovable(frame, scene, bounds, focus, wheelZooms) {
+  const view = { x: 0, y: 0, scale: 1 };
+  const draw = () => scene.setAttribute("transform", `translate(${view.x} ${view.y}) scale(${view.scale})`);
+
+  /** Centres the graph, or, where it overflows, the focus. */
+  function fit(smallest) {
+    const { clientWidth: width, clientHeight: height } = frame;
+    const scale = Math.max(Math.min(width / bounds.width, height / bounds.height, 1), smallest);
+    const place = (room, start, size, centre) => (size * scale <= room
+      ? (room - size * scale) / 2 - start * scale
+      : Math.min(-start * scale, Math.max(room - (start + size) * scale, room / 2 - centre * scale)));
+    view.x = place(width, bounds.left, bounds.width, focus ? focus.x + focus.width / 2 : 0);
+    view.y = place(height, bounds.top, bounds.height, focus ? focus.y : bounds.top + bounds.height / 2);
+    view.scale = scale;
+    draw();
+  }
+
+  function zoom(factor, x = frame.clientWidth / 2, y = frame.clientHeight / 2) {
+    factor = Math.min(factor, 2.5 / view.scale);
+    Object.assign(view, { x: x + (view.x - x) * factor, y: y + (view.y - y) * factor });
+    view.scale *= factor;
+    draw();
+  }
+
+  frame.addEventListener("wheel", (event) => {
+    if (!wheelZooms && !event.ctrlKey && !event.metaKey) return; // it scrolls the page
+    event.preventDefault();
+    const { left, top } = frame.getBoundingClientRect();
+    zoom(Math.exp(-event.deltaY / 400), event.clientX - left, event.clientY - top);
+  }, { passive: false });
+
+  let drag = null;
+  frame.addEventListener("pointerdown", (event) => {
+    drag = { x: event.clientX, y: event.clientY, from: { ...view } };
+  });
+  frame.addEventListener("pointermove", (event) => {
+    if (!event.buttons || !drag) return;
+    const [dx, dy] = [event.clientX - drag.x, event.clientY - drag.y];
+    if (Math.hypot(dx, dy) > 4) frame.setPointerCapture(event.pointerId); // so it is no click
+    Object.assign(view, { x: drag.from.x + dx, y: drag.from.y + dy });
+    draw();
+  });
+  frame.addEventListener("pointerup", () => (drag = null));
+  frame.addEventListener("dragstart", (event) => event.preventDefault());
+
+  frame.append(h("div.controls",
+    h("button", { onclick: () => zoom(1 / 1.4), "aria-label": "Zoom out" }, "−"),
+    h("button", { onclick: () => zoom(1.4), "aria-label": "Zoom in" }, "+"),
+    h("button", { onclick: () => fit(0) }, "Fit")));
+  new ResizeObserver(() => frame.isConnected && fit(focus ? READABLE_SCALE : 0.3)).observe(frame);
+}

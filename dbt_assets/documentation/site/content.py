@@ -1,0 +1,212 @@
+"""What the site says of each node and macro. `browser/project.js` reads this."""
+
+from functools import cache
+from typing import Any
+
+import yaml
+from markdown_it import MarkdownIt
+
+from dbt_assets.core.node import Macro, Node
+from dbt_assets.core.secrets import scrub
+from dbt_assets.core.time import now
+from dbt_assets.core.values import plain
+from dbt_assets.documentation.lineage.project import Lineage
+from dbt_assets.documentation.lineage.trace import Origin
+from dbt_assets.documentation.survey import Survey
+from dbt_assets.run.artifacts import DISTINCTIVE, scrubbed
+from dbt_assets.run.last_results import last_results
+
+Entry = dict[str, Any]
+_NOT_SHOWN = ("operation", "group")
+_NAMES = {
+    *("id", "kind", "name", "package", "file", "path", "materialized", "language", "engine"),
+    *("parents", "macros", "inputs", "describedBy", "test", "tested", "column", "type", "status"),
+}
+"""Links are made of these, and a password such as "test" or "dbt" is in them only by chance."""
+_UNSET: tuple[Any, ...] = (None, "", [], {})
+_YAML = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+class Content:
+    def __init__(self, survey: Survey, lineage: Lineage | None) -> None:
+        self._survey = survey
+        self._invocation = survey.invocation
+        self._lineage = lineage
+        self._results = last_results(survey.invocation)
+        markdown = MarkdownIt("js-default")  # it escapes HTML, and refuses `javascript:` links
+        self._html = cache(lambda text: markdown.render(scrub(text)) if text else "")
+        self._yaml: dict[str, str] = {}
+
+    def whole(self) -> Entry:
+        invocation = self._invocation
+        nodes = (node for node in invocation.manifest.nodes.values() if node.kind not in _NOT_SHOWN)
+        macros = (m for m in invocation.macros if m.package in invocation.project.packages)
+        content = {
+            "name": invocation.project.name,
+            "engine": invocation.engine.target.type,
+            "target": invocation.engine.target.name,
+            "generated": now(),
+            "overviews": self._overviews(),
+            "hasLineage": self._lineage is not None,
+            "nodes": [*map(self._node, nodes), *map(self._macro, macros)],
+        }
+        return dict(_publishable(content))
+
+    def _overviews(self) -> dict[str, str]:
+        """The docs blocks `__overview__` and `__package__`. The root project's win."""
+        manifest = self._invocation.manifest
+        docs = sorted(manifest.docs, key=lambda doc: doc.package == manifest.root)
+        return {
+            doc.name[2:-2]: self._html(doc.text)
+            for doc in docs
+            if doc.name[:2] == doc.name[-2:] == "__"
+        }
+
+    def _node(self, node: Node) -> Entry:
+        details, docs = node.details, node.config.get("docs") or {}
+        compiled, last = self._survey.results.get(node.unique_id), self._results.get(node.unique_id)
+        table = self._survey.tables.get(node.unique_id)
+        test = details.get("test_metadata")
+        return {
+            "id": node.unique_id,
+            "kind": node.kind,
+            "name": node.label,
+            "title": details.get("label"),
+            "package": node.package,
+            "file": node.file,
+            "path": node.path,
+            "materialized": node.materialized if node.kind == "model" else None,
+            "tags": node.tags,
+            "hidden": not docs.get("show", True),
+            "color": docs.get("node_color"),
+            "description": self._html(node.description or (table and table.comment) or ""),
+            "sourceDescription": self._html(details.get("source_description") or ""),
+            "url": details.get("url"),
+            "facts": self._facts(node),
+            "parents": list(node.parents),
+            "macros": list(node.macros),
+            "columns": self._columns(node),
+            "test": test and test["name"],
+            "tested": test and (details.get("attached_node") or next(reversed(node.parents), None)),
+            "column": details.get("column_name"),
+            "language": node.language,
+            "code": None if test else node.code,
+            "compiled": compiled and compiled.compiled_code,
+            "compileError": compiled.message if compiled and compiled.failed else None,
+            "config": self._as_yaml(_arguments(node) | node.unrendered_config),
+            "result": last and {field: getattr(last, field) for field in last.__struct_fields__},
+        }
+
+    def _facts(self, node: Node) -> list[list[str]]:
+        details, config = node.details, node.config
+        table = self._survey.tables.get(node.unique_id)
+        stored = node.has_relation or node.kind == "source"
+        group = self._invocation.manifest.nodes.get(f"group.{node.package}.{config.get('group')}")
+        owner = (group or node).details.get("owner") or {}
+        facts = {
+            "Relation": stored and self._invocation.engine.relation_of(node).render(),
+            "Type": details.get("type"),
+            "Strategy": config.get("incremental_strategy") or config.get("strategy"),
+            "Unique key": config.get("unique_key"),
+            "Owner": [owner.get("name"), owner.get("email")] if owner else table and table.owner,
+            "Group": config.get("group"),
+            "Access": config.get("access") != "protected" and config.get("access"),
+            "Contract": (config.get("contract") or {}).get("enforced") and "enforced",
+            "Latest version": details.get("latest_version"),
+            "Deprecated from": details.get("deprecation_date"),
+            "Maturity": details.get("maturity"),
+            "Loader": details.get("loader"),
+            "Loaded at": details.get("loaded_at_field"),
+            "Severity": str(config.get("severity", "")).lower(),
+        }
+        found = [*facts.items(), *(config.get("meta") or {}).items()]
+        return [[str(label), text] for label, value in found if (text := _as_text(value))]
+
+    def _columns(self, node: Node) -> list[Entry]:
+        """Those in the database, in its order, then those that only the SQL or the YAML has."""
+        table, lineage = self._survey.tables.get(node.unique_id), self._lineage
+        built = {column.name: column for column in table.columns} if table else {}
+        traces = lineage.columns.get(node.unique_id, {}) if lineage else {}
+        written = {name.lower(): column for name, column in node.columns.items()}
+        names = list(built | traces)
+        listed = {name.lower() for name in names}
+        entries = []
+        for name in (*names, *(name for name in node.columns if name.lower() not in listed)):
+            own, column, trace = written.get(name.lower(), {}), built.get(name), traces.get(name)
+            here = Origin(node.unique_id, name)
+            describer = lineage.described_by.get(here, here) if lineage else here
+            entries.append(
+                {
+                    "name": name,
+                    "type": column.type if column else own.get("data_type"),
+                    "description": self._html(own.get("description") or (column and column.comment)),
+                    "describedBy": describer != here and [describer.node, describer.column],
+                    "tags": own.get("tags"),
+                    "constraints": [rule.get("type") for rule in own.get("constraints") or ()],
+                    "meta": _as_text(own.get("meta")),
+                    "absent": bool(table) and not column,
+                    "traced": trace is not None,
+                    "inputs": trace and [[o.node, o.column] for o in sorted(trace.inputs)],
+                    "unchanged": trace and trace.unchanged,
+                    "unknown": trace and trace.unknown,
+                }
+            )
+        return entries
+
+    def _macro(self, macro: Macro) -> Entry:
+        properties = self._invocation.manifest.macro_properties.get(macro.unique_id, {})
+        return {
+            "id": macro.unique_id,
+            "kind": "macro",
+            "name": macro.name,
+            "package": macro.package,
+            "file": macro.file,
+            "hidden": not (properties.get("docs") or {}).get("show", True),
+            "description": self._html(properties.get("description")),
+            "arguments": [
+                {
+                    "name": str(argument.get("name")),
+                    "type": argument.get("type"),
+                    "description": self._html(str(argument.get("description") or "")),
+                }
+                for argument in properties.get("arguments") or ()
+                if isinstance(argument, dict)
+            ],
+            "code": macro.source,
+        }
+
+    def _as_yaml(self, config: dict[str, Any]) -> str:
+        key = repr(config)  # most nodes share theirs, and writing YAML is slow
+        if config and key not in self._yaml:
+            shown = scrubbed(plain(config))  # before quoting can change how a secret is spelled
+            self._yaml[key] = yaml.dump(shown, Dumper=_YAML, allow_unicode=True, sort_keys=False)
+        return self._yaml.get(key, "")
+
+
+def _arguments(node: Node) -> dict[str, Any]:
+    given = node.details.get("test_metadata", {}).get("kwargs", {})
+    arguments = {key: value for key, value in given.items() if key not in ("model", "column_name")}
+    return {"arguments": arguments} if arguments else {}
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {_as_text(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(filter(None, map(_as_text, value)))
+    return "" if value is None or value is False else str(value)
+
+
+def _publishable(value: Any, is_name: bool = False) -> Any:
+    """Without secrets, and without the entries that say nothing."""
+    if isinstance(value, dict):
+        return {
+            key: _publishable(item, key in _NAMES)
+            for key, item in value.items()
+            if item is not False and item not in _UNSET
+        }
+    if isinstance(value, list):
+        return [_publishable(item, is_name) for item in value]
+    if isinstance(value, str):
+        return scrub(value, DISTINCTIVE) if is_name else scrub(value)
+    return value

@@ -1,0 +1,49 @@
+"""Finding out what parsing cannot tell: compiled SQL, and the tables that exist."""
+
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+
+from dbt_assets.core.events import Result
+from dbt_assets.documentation.catalog import CatalogReader, Table
+from dbt_assets.run.load import KINDS_RUN_BY
+from dbt_assets.run.target_folder import TargetFolder
+from dbt_assets.run.tasks import attempt, compile_node
+from dbt_assets.templating.invocation import Invocation
+from dbt_assets.templating.run_scope import RunScope
+
+
+class Survey:
+    def __init__(self, invocation: Invocation, selected: Collection[str]) -> None:
+        self.invocation = invocation
+        self.nodes = [invocation.manifest.nodes[unique_id] for unique_id in sorted(selected)]
+        self.results: dict[str, Result] = {}
+        self.queries: dict[str, str] = {}  # without the ephemeral models that they read
+        self.tables: dict[str, Table] = {}
+        self.catalog_errors: list[str] = []
+        invocation.selected = set(selected)
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results.values() if result.failed]
+
+    def compile(self) -> None:
+        """Unlike a run, this skips nothing below a failure, and leaves run_results.json alone."""
+        invocation, folder = self.invocation, TargetFolder(self.invocation.project)
+
+        def compile_one(unique_id: str) -> Result:
+            scope = RunScope(invocation, invocation.manifest.nodes[unique_id])
+            result = attempt(compile_node, scope, folder)
+            if scope.own_query is not None:
+                self.queries[unique_id] = scope.own_query
+            return result
+
+        wanted = [node.unique_id for node in self.nodes if node.kind in KINDS_RUN_BY["compile"]]
+        with ThreadPoolExecutor(invocation.threads) as pool:
+            self.results = dict(zip(wanted, pool.map(compile_one, wanted), strict=True))
+
+    def read_catalog(self) -> None:
+        """The nodes' parents are read too, since a `*` stands for their columns."""
+        nodes, reader = self.invocation.manifest.nodes, CatalogReader(self.invocation)
+        wanted = {n for node in self.nodes for n in (node.unique_id, *node.parents)}
+        self.tables = reader.tables(nodes[unique_id] for unique_id in sorted(wanted))
+        self.catalog_errors = reader.errors
