@@ -10,6 +10,7 @@ from dbt_assets.core import secrets
 from tests.support.project import Project
 from tests.warehouses import WAREHOUSES
 
+pytest_plugins = ["tests.support.browser"]
 os.environ |= {"DAGSTER_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
