@@ -47,7 +47,8 @@ def random_query(rng, schema, depth):
         items = ", ".join(item() for _ in range(rng.choice([1, 1, 2])))
         return f"select {items} from {source('l')} {join.format(source('m'))}"
 
-    return f"{select()} union all {select()}" if rng.random() < 0.2 else select()
+    is_union = depth and rng.random() < 0.2  # an inner one could lose a part's row to a join
+    return f"{select()} union all {select()}" if is_union else select()
 
 
 @pytest.mark.engines("duckdb", "postgres")

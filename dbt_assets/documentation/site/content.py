@@ -133,13 +133,14 @@ class Content:
         entries = []
         for name in (*names, *(name for name in node.columns if name.lower() not in listed)):
             own, column, trace = written.get(name.lower(), {}), built.get(name), traces.get(name)
+            comment = column.comment if column else None
             here = Origin(node.unique_id, name)
             describer = lineage.described_by.get(here, here) if lineage else here
             entries.append(
                 {
                     "name": name,
                     "type": column.type if column else own.get("data_type"),
-                    "description": self._html(own.get("description") or (column and column.comment)),
+                    "description": self._html(own.get("description") or comment),
                     "describedBy": describer != here and [describer.node, describer.column],
                     "tags": own.get("tags"),
                     "constraints": [rule.get("type") for rule in own.get("constraints") or ()],
