@@ -1,5 +1,6 @@
 """YAML with line numbers, limits, and errors that never quote the file (it may hold secrets)."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -12,8 +13,16 @@ from dbt_assets.core.errors import Location, ProjectError
 from dbt_assets.core.files import read_text
 
 MAX_DEPTH = 100
-MAX_VALUES = 5_000_000  # with aliases written out
+MAX_ALIASED_VALUES = 1_000_000  # that aliases add to a file; 100 characters count as a value
 TYPOGRAPHIC_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
+
+_PASTED = re.compile(f"[\xa0{TYPOGRAPHIC_QUOTES}]")
+_PASTED_QUOTES = re.compile(f"[{TYPOGRAPHIC_QUOTES}].*[{TYPOGRAPHIC_QUOTES}]", re.DOTALL)
+_PASTED_SPACE = re.compile(r"\A(?:-|\w+:)?\xa0|\xa0\Z")
+_PROSE_KEYS = ("description", "label", "meta", "rows")
+_STANDARD_TAG = "tag:yaml.org,2002:"
+_NBSP_FIX = "Replace the non-breaking spaces on this line with ordinary ones."
+_QUOTES_FIX = "Replace the typographic quotes on this line with straight ones."
 
 
 class YamlMap(dict[Any, Any]):
@@ -74,9 +83,9 @@ def load_mapping(text: str, path: str) -> YamlMap:
     return value
 
 
-def load(text: str, path: str) -> Any:
+def load(text: str, path: str, is_typed_by_hand: bool = True) -> Any:
     try:
-        return _Reader(text, path).document()
+        return _Reader(text, path, is_typed_by_hand).document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, path) from None
     except yaml.reader.ReaderError as error:
@@ -90,10 +99,19 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: str) -> ProjectE
     mark = error.context_mark if unclosed else error.problem_mark
     number = mark.line if mark else 0
     line = "".join(text.split("\n")[number : number + 1])
-    if any(quote in line for quote in TYPOGRAPHIC_QUOTES):
-        fix = "Replace the typographic quotes on this line with straight ones."
+    above = "".join(text.split("\n")[max(number - 1, 0) : number])
+    if "\xa0" in line or "\xa0" in above:
+        number, fix = number - ("\xa0" in above), _NBSP_FIX
+    elif any(quote in line for quote in TYPOGRAPHIC_QUOTES):
+        fix = _QUOTES_FIX
     elif "\t" in line:
         fix = "Indent with spaces, not tabs."
+    elif line.startswith("```"):
+        fix = "Remove the Markdown fence."
+    elif "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
+        fix = "Put single quotes around a value with backslashes, or use forward slashes."
+    elif "block scalar" in str(error.context):
+        fix = "Put quotes around a value that starts with > or |."
     elif "{{" in line:
         fix = "Put quotes around a value that holds Jinja."
     else:
@@ -103,26 +121,30 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: str) -> ProjectE
 
 
 _scalars = yaml.SafeLoader("")
+_SCALAR_TAGS = (":null", ":bool", ":int", ":float", ":timestamp")
 
 
 @lru_cache(maxsize=65_536)
 def _typed(text: str, tag: str | None) -> Any:
     tag = tag or _scalars.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
-    construct = _scalars.yaml_constructors.get(tag)
+    construct = _scalars.yaml_constructors.get(tag) if tag.endswith(_SCALAR_TAGS) else None
     try:
         return construct(_scalars, yaml.ScalarNode(tag, text)) if construct else text
-    except (ValueError, KeyError):  # it only looked like a date or a number
+    except (ValueError, LookupError, AttributeError, yaml.YAMLError):  # it only looked like one
         return text
 
 
 class _Reader:
     """Builds values straight from libyaml's events, at a third of the cost of `yaml.load`."""
 
-    def __init__(self, text: str, path: str) -> None:
+    def __init__(self, text: str, path: str, is_typed_by_hand: bool) -> None:
         self.path = path
         self.events: Iterator[Any] = iter(yaml.CSafeLoader(text).get_event, None)
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.size = 0
+        self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, size and levels within
+        self.size = 0  # with aliases written out
+        self.aliased = 0
+        self.deepest = 0  # within the value that is being read
+        self.seeks_pasted = is_typed_by_hand and not text.isascii() and bool(_PASTED.search(text))
 
     def document(self) -> Any:
         found = None
@@ -134,14 +156,15 @@ class _Reader:
         return found
 
     def value(self, event: Any, depth: int) -> Any:
-        kind, size_before = type(event), self.size
+        kind = type(event)
+        if kind is events.AliasEvent:
+            return self.alias(event, depth)
+        size_before, deepest_before, self.deepest = self.size, self.deepest, depth
         self.size += 1
         if kind is events.ScalarEvent:
-            value = event.value if event.style and not event.tag else _typed(event.value, event.tag)
-        elif kind is events.AliasEvent:
-            return self.alias(event)
+            value = self.scalar(event)
         elif depth >= MAX_DEPTH:
-            raise self.error(event, f"YAML is nested past the limit of {MAX_DEPTH} levels.")
+            raise self.too_deep(event)
         elif kind is events.MappingStartEvent:
             value = self.mapping(event, depth + 1)
         else:
@@ -149,8 +172,24 @@ class _Reader:
             while type(item := next(self.events)) is not events.SequenceEndEvent:
                 value.append(self.value(item, depth + 1))
         if event.anchor:
-            self.anchors[event.anchor] = value, self.size - size_before
+            self.anchors[event.anchor] = value, self.size - size_before, self.deepest - depth
+        if deepest_before > self.deepest:
+            self.deepest = deepest_before
         return value
+
+    def scalar(self, event: Any) -> Any:
+        text, tag = event.value, event.tag
+        self.size += len(text) // 100
+        if tag and not tag.startswith(_STANDARD_TAG):
+            fix = "Put quotes around a value that starts with `!`."
+            raise self.error(event, "Invalid YAML: a value has an unknown tag.", fix)
+        if event.style and not tag:
+            return text
+        if self.seeks_pasted and _PASTED_SPACE.search(text):
+            raise self.error(event, "Invalid YAML: it has non-breaking spaces.", _NBSP_FIX)
+        if self.seeks_pasted and _PASTED_QUOTES.fullmatch(text):
+            raise self.error(event, "Invalid YAML: it has typographic quotes.", _QUOTES_FIX)
+        return _typed(text, tag)
 
     def mapping(self, start: Any, depth: int) -> YamlMap:
         mapping = YamlMap(Location(self.path, start.start_mark.line + 1))
@@ -159,7 +198,10 @@ class _Reader:
             if isinstance(key, (dict, list)):
                 fix = 'Put quotes around a value that starts with Jinja: "{{ ... }}".'
                 raise self.error(event, "Invalid YAML: a key is not a single value.", fix)
+            seeks_pasted = self.seeks_pasted
+            self.seeks_pasted = seeks_pasted and key not in _PROSE_KEYS
             value = self.value(next(self.events), depth)
+            self.seeks_pasted = seeks_pasted
             if key == "<<":
                 self.merge(mapping, value if isinstance(value, list) else [value], event)
                 continue
@@ -175,15 +217,22 @@ class _Reader:
                 raise self.error(event, "Invalid YAML: `<<` can only merge mappings.")
             mapping.update({key: value for key, value in other.items() if key not in mapping})
 
-    def alias(self, event: Any) -> Any:
+    def alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self.anchors:
             fix = "Define the anchor above its first use, or quote a value that starts with `*`."
             raise self.error(event, "Invalid YAML: an alias has no anchor.", fix)
-        value, size = self.anchors[event.anchor]
-        self.size += size
-        if self.size > MAX_VALUES:
-            raise self.error(event, f"YAML aliases expand past the limit of {MAX_VALUES:,} values.")
+        value, size, levels = self.anchors[event.anchor]
+        self.size, self.aliased = self.size + size, self.aliased + size
+        self.deepest = max(self.deepest, depth + levels)
+        if self.deepest > MAX_DEPTH:
+            raise self.too_deep(event)
+        if self.aliased > MAX_ALIASED_VALUES:
+            cause = f"YAML aliases expand past the limit of {MAX_ALIASED_VALUES:,} values."
+            raise self.error(event, cause, "Use fewer aliases within aliases.")
         return value
+
+    def too_deep(self, event: Any) -> ProjectError:
+        return self.error(event, f"YAML is nested past the limit of {MAX_DEPTH} levels.")
 
     def error(self, event: Any, cause: str, fix: str | None = None) -> ProjectError:
         return ProjectError(cause, Location(self.path, event.start_mark.line + 1), fix)

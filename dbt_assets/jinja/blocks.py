@@ -14,7 +14,7 @@ MACRO_BLOCKS = ("macro", "test", "data_test", "materialization")
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _TAG = re.compile(
     r"\{#.*?(?:#\}|\Z)"
-    r"|\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}"
+    r"|\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:\{%[-+]?\s*endraw\s*[-+]?%\}|\Z)"
     rf"""|\{{\{{(?:{_STRING}|[^'"}}]|\}}(?!\}}))*"""
     rf"""|\{{%[-+]?\s*(?P<keyword>\w+)(?P<header>(?:{_STRING}|[^'"%]|%(?!\}}))*)(?:%\}})?""",
     re.DOTALL,

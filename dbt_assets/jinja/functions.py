@@ -14,9 +14,9 @@ from typing import Any, NoReturn
 import yaml
 
 from dbt_assets.core import DBT_VERSION, secrets
-from dbt_assets.core.errors import TemplateError
+from dbt_assets.core.errors import ProjectError, TemplateError
 from dbt_assets.core.values import plain
-from dbt_assets.core.yaml import YamlMap
+from dbt_assets.core.yaml import YamlMap, load
 from dbt_assets.jinja.render import Return
 
 REQUIRED: Any = object()
@@ -30,8 +30,7 @@ def secret_env_var(var: str, default: Any = REQUIRED) -> Any:
             fix = f"Set it, or give a default: env_var('{var}', 'value')."
             raise TemplateError(f"The environment variable {var} is not set.", fix=fix)
         return default
-    if var.startswith(secrets.SECRET_PREFIX):
-        secrets.remember(os.environ[var])
+    secrets.remember_within(os.environ[var], var)
     return os.environ[var]
 
 
@@ -39,7 +38,9 @@ def env_var(var: str, default: Any = REQUIRED) -> Any:
     if var.upper().startswith(secrets.SECRET_PREFIX):
         fix = "Read secrets only in profiles.yml and packages.yml."
         raise TemplateError(f"{var} is a secret, and would be stored in plain text.", fix=fix)
-    return secret_env_var(var, default)
+    value = secret_env_var(var, default)
+    secrets.remember_within(os.environ.get(var), var, read=True)
+    return value
 
 
 def missing_var(name: str) -> TemplateError:
@@ -67,8 +68,8 @@ def _tojson(value: Any, default: Any = None, sort_keys: bool = False) -> Any:
 
 def _fromyaml(value: str, default: Any = None) -> Any:
     try:
-        return yaml.load(value, yaml.CSafeLoader)
-    except (AttributeError, TypeError, ValueError, yaml.YAMLError):
+        return load(value, "fromyaml", is_typed_by_hand=False)
+    except (AttributeError, TypeError, ProjectError):
         return default
 
 

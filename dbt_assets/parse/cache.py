@@ -20,7 +20,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from dbt_assets.core import VERSION
+from dbt_assets.core import VERSION, secrets
 from dbt_assets.core.errors import Location
 from dbt_assets.core.events import Message
 from dbt_assets.core.files import write_atomically
@@ -94,8 +94,12 @@ class ParseCache:
 
     def save(self) -> None:
         if self.misses or len(self.new) != len(self.old):
+            content = _encode(_Stored(self.key, self.new))
+            if _holds_secret(content):  # such files are parsed every time
+                kept = {name: e for name, e in self.new.items() if not _holds_secret(_encode(e))}
+                content = _encode(_Stored(self.key, kept))
             with suppress(OSError):  # a read-only project still runs
-                write_atomically(self.path, _encode(_Stored(self.key, self.new)))
+                write_atomically(self.path, content)
 
     def _unchanged(self, reads: dict[str, str]) -> bool:
         return all(self.current(read) == seen for read, seen in reads.items())
@@ -121,6 +125,11 @@ class ParseCache:
         if kind == "flag":
             return getattr(invocation.flags, name, None)
         return invocation.id  # the clock and the like, which never match
+
+
+def _holds_secret(content: bytes) -> bool:
+    # MessagePack puts a length before each string, which could pass for a letter of its first word.
+    return secrets.is_within(content.decode(errors="replace"))
 
 
 def _read(path: Path, key: str) -> dict[str, _Entry]:

@@ -1,18 +1,17 @@
 """profiles.yml: which database a run goes to."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from dbt_assets.core import secrets
-from dbt_assets.core.errors import Location, ProjectError, did_you_mean, one_of
+from dbt_assets.core.errors import Location, ProjectError, TemplateError, did_you_mean, one_of
 from dbt_assets.core.yaml import YamlMap, read_mapping
 from dbt_assets.jinja.functions import secret_env_var
 from dbt_assets.jinja.settings import render_settings, render_value
 
-SECRET_KEY = re.compile(r"pass(word|phrase)?$|^pwd$|secret|token$|private_key$|access_key", re.I)
+_NAME_KEYS = ("type", "user", "username", "database", "dbname", "catalog", "schema", "host")
 
 
 class Target(Struct, frozen=True):
@@ -48,8 +47,8 @@ def load_target(
     default = render_value(str(profile.get("target", "default")), names, profile.where("target"))
     target_name = target_name or str(default)
     written = _choose(profile.mapping("outputs"), target_name, "target")
-    settings = render_settings(written, names)
-    _remember_secrets(settings)
+    settings = _rendered(written, names)
+    secrets.allow_as_name(profile_name)
     if not settings.get("type"):
         raise ProjectError(f"The target '{target_name}' has no `type`.", settings.where())
     threads = _threads(settings.get("threads") or 1, settings.where("threads"))
@@ -70,12 +69,40 @@ def _threads(value: Any, where: Location) -> int:
     return max(int(value), 1)
 
 
-def _remember_secrets(value: Any, key: str = "") -> None:
-    if isinstance(value, dict):
-        for inner_key, item in value.items():
-            _remember_secrets(item, str(inner_key))
-    elif isinstance(value, list):
-        for item in value:
-            _remember_secrets(item, key)
-    elif SECRET_KEY.search(key) and not isinstance(value, bool):
-        secrets.remember(value)
+def _rendered(written: YamlMap, names: dict[str, Any]) -> YamlMap:
+    try:
+        settings = render_settings(written, names)
+    except TemplateError as error:
+        if "environment variable" in error.cause or not _is_secret_line(written, error.where):
+            raise
+        # Jinja's own message would quote a part of the secret.
+        fix = "Check its Jinja. If the braces belong to the secret, read it with `env_var`."
+        raise TemplateError("This secret is not a valid template.", error.where, fix) from None
+    secrets.remember_within(settings)
+    _remember_derived(written, settings)
+    for key in _NAME_KEYS:
+        if key in settings and secrets.SECRET_PREFIX not in str(written[key]):
+            secrets.allow_as_name(settings[key])
+    return settings
+
+
+def _is_secret_line(written: object, where: Location | None) -> bool:
+    if isinstance(written, YamlMap):
+        return any(
+            (secrets.is_secret_name(key) and written.where(key) == where)
+            or _is_secret_line(value, where)
+            for key, value in written.items()
+        )
+    return isinstance(written, list) and any(_is_secret_line(item, where) for item in written)
+
+
+def _remember_derived(written: Any, rendered: Any, key: object = "") -> None:
+    """Whatever filters have made of a secret variable is a secret too."""
+    if isinstance(written, dict):
+        for inner in written:
+            _remember_derived(written[inner], rendered[inner], inner)
+    elif isinstance(written, list):
+        for pair in zip(written, rendered, strict=True):
+            _remember_derived(*pair, key)
+    elif secrets.SECRET_PREFIX in str(written):
+        secrets.remember(rendered, read=not secrets.is_secret_name(key))

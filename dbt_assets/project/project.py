@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from dbt_assets.core import secrets
 from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.yaml import YamlMap, read_mapping
 from dbt_assets.jinja.functions import FUNCTIONS, REQUIRED, missing_var
@@ -37,6 +38,8 @@ class ProjectFile:
         self.file_vars: dict[str, Any] = (
             read_mapping(vars_file, vars_file.name).mapping("vars") if vars_file.is_file() else {}
         )
+        secrets.remember_environment()
+        secrets.remember_within([self.file_vars, spec.vars, self.written.get("vars")], read=True)
         self.names = FUNCTIONS | {"var": _var_function(self.file_vars | spec.vars)}
 
     def setting(self, key: str, default: str = "") -> str:
@@ -69,6 +72,7 @@ class Project:
         self.names = names = file.names | {"target": target}  # for Jinja in the YAML files
         self.root = Package(file.root, "", file.written, names)
         self.name = self.root.name
+        secrets.allow_as_name(self.name)
         self.packages = {self.name: self.root}
         for path in sorted(file.packages_path.glob(f"*/{PROJECT_FILE}")):
             shown_as = f"{file.packages_path.name}/{path.parent.name}/"

@@ -15,12 +15,8 @@ from dbt_assets.core.time import now
 from dbt_assets.graph.node_dict import node_dict
 from dbt_assets.templating.invocation import Invocation
 
-FREE_TEXT_ARGS = ("vars", "args", "inline", "inline_direct", "sql")
-DISTINCTIVE = 12  # a secret of this many characters is in no name by chance
-
 
 def write_artifact(invocation: Invocation, name: str, schema: str, content: dict[str, Any]) -> None:
-    """Callers scrub the free text: a password such as "postgres" is part of many a name."""
     if not invocation.options.write_json:
         return
     metadata = {
@@ -29,20 +25,12 @@ def write_artifact(invocation: Invocation, name: str, schema: str, content: dict
         "generated_at": now(),
         "invocation_id": invocation.id,
         "invocation_started_at": invocation.started_at,
-        "env": scrubbed(invocation.metadata_envs),
+        "env": invocation.metadata_envs,
     }
     artifact = content | {"metadata": metadata | content.get("metadata", {})}
     text = msgspec.json.encode(artifact, enc_hook=str).decode()
     with suppress(OSError):  # a read-only project still runs
-        write_atomically(invocation.project.target_path / name, scrub(text, DISTINCTIVE).encode())
-
-
-def scrubbed(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: scrubbed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [scrubbed(item) for item in value]
-    return scrub(value) if isinstance(value, str) else value
+        write_atomically(invocation.project.target_path / name, scrub(text).encode())
 
 
 def elapsed_seconds(invocation: Invocation) -> float:
@@ -54,7 +42,7 @@ def write_run_results(invocation: Invocation, results: Sequence[Result]) -> None
     content = {
         "results": [result_dict(invocation, result) for result in results],
         "elapsed_time": elapsed_seconds(invocation),
-        "args": args | {key: scrubbed(args[key]) for key in FREE_TEXT_ARGS if key in args},
+        "args": args,
     }
     write_artifact(invocation, "run_results.json", "run-results/v6", content)
 
@@ -62,7 +50,7 @@ def write_run_results(invocation: Invocation, results: Sequence[Result]) -> None
 def result_dict(invocation: Invocation, result: Result) -> dict[str, Any]:
     node, response = result.node, {}
     if result.status == "success" and result.message:
-        response = {"_message": scrub(result.message), "rows_affected": result.rows_affected}
+        response = {"_message": result.message, "rows_affected": result.rows_affected}
     spans = [((b.window.start, b.window.end), b.error) for b in result.batches]
     batches = {
         "successful": [span for span, error in spans if not error],
@@ -71,14 +59,14 @@ def result_dict(invocation: Invocation, result: Result) -> dict[str, Any]:
     return {
         "unique_id": node.unique_id,
         "status": result.status,
-        "message": scrubbed(result.message),
+        "message": result.message,
         "failures": result.failures,
         "timing": result.timing,
         "thread_id": result.thread_id,
         "execution_time": result.execution_time,
         "adapter_response": response,
         "compiled": result.compiled_code is not None,
-        "compiled_code": scrubbed(result.compiled_code),
+        "compiled_code": result.compiled_code,
         "relation_name": invocation.engine.relation_of(node).render()
         if node.has_relation
         else None,

@@ -10,7 +10,7 @@ from dbt_assets.engines.engine import Engine
 from dbt_assets.graph.macro_calls import MacroCalls
 from dbt_assets.graph.named import read_selectors
 from dbt_assets.graph.node_dict import SECTIONS, node_dict
-from dbt_assets.run.artifacts import scrubbed, write_artifact
+from dbt_assets.run.artifacts import write_artifact
 from dbt_assets.run.target_folder import TargetFolder
 from dbt_assets.templating.invocation import Invocation
 
@@ -96,7 +96,7 @@ def _add_compiled_code(
     for result in results:
         entry = entries.get(result.node.unique_id)
         if entry and result.compiled_code is not None and result.node.kind != "seed":
-            entry["compiled"], entry["compiled_code"] = True, scrubbed(result.compiled_code)
+            entry["compiled"], entry["compiled_code"] = True, result.compiled_code
             entry["compiled_path"] = folder.shown("compiled", result.node)
 
 

@@ -1,10 +1,11 @@
 """Running one node, whatever comes of it."""
 
 import threading
+import traceback
 from collections.abc import Callable
 
-from dbt_assets.core.errors import DatabaseError, DbtAssetsError, Location
-from dbt_assets.core.events import Result, Timing
+from dbt_assets.core.errors import DatabaseError, DbtAssetsError, Location, ProjectError
+from dbt_assets.core.events import Message, Result, Timing
 from dbt_assets.core.node import Node
 from dbt_assets.core.time import now
 from dbt_assets.materializations.build import Build
@@ -59,6 +60,11 @@ def attempt(task: Task, scope: RunScope, folder: TargetFolder) -> Result:
                 error.sql,
             ]
         result = Result(node=node, status="error", message=str(error))
+    except Exception as error:  # one node's fault must not end the others' runs
+        scope.invocation.notify(Message("debug", traceback.format_exc()))
+        cause, fix = f"{type(error).__name__}: {error}", "Check its config. --debug shows more."
+        message = str(ProjectError(cause, node.where, fix))
+        result = Result(node=node, status="error", message=message)
     result.compiled_code = scope.compiled_code
     if scope.compiled_code is not None:
         folder.write("compiled", node, scope.compiled_code)
