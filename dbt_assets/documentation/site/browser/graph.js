@@ -23,13 +23,11 @@ function graph(items, inputsOf, describe, { focus, fills, dashed } = {}) {
   lightUpPaths(scene, all, edges);
 
   const places = [...all, ...edges.flatMap((edge) => edge.stops)];
-  const least = (measure) => places.reduce((low, place) => Math.min(low, measure(place)), Infinity);
-  const top = least((place) => place.y - place.height / 2) - MARGIN;
-  const height = -least((place) => -place.y - place.height / 2) + MARGIN - top;
-  const width = -least((place) => -place.x - place.width) + 2 * MARGIN;
+  const height = largest(places, (place) => place.y + place.height / 2) + 2 * MARGIN;
+  const width = largest(places, (place) => place.x + place.width) + 2 * MARGIN;
   const frame = h("div.graph", svg("svg", { role: "group", "aria-label": "Lineage graph" }, scene));
   if (!fills) frame.style.height = `min(${Math.max(height + 24, 130)}px, 62vh)`;
-  makeMovable(frame, scene, { left: -MARGIN, top, width, height }, boxes.get(focus), fills);
+  makeMovable(frame, scene, { left: -MARGIN, top: -MARGIN, width, height }, boxes.get(focus), fills);
   return frame;
 }
 
@@ -54,7 +52,7 @@ function drawBox(box) {
 }
 
 function drawEdge(edge) {
-  let { x, y } = { x: edge.from.x + edge.from.width, y: edge.from.y };
+  let [x, y] = [edge.from.x + edge.from.width, edge.from.y];
   let path = `M${x} ${y}`;
   for (const stop of edge.stops.slice(1)) {
     const middle = (x + stop.x) / 2;

@@ -22,19 +22,42 @@ function layOut(boxes, edges) {
       edge.stops[index].after.push(stop);
     });
   }
-  const layers = [...groupBy(places, (place) => place.layer)].sort(([a], [b]) => a - b).map(([, l]) => l);
   let x = 0;
-  for (const layer of layers) {
-    const width = layer.reduce((widest, place) => Math.max(widest, place.width), 0);
+  for (const layer of layersOf(places)) {
+    const width = largest(layer, (place) => place.width);
     for (const place of layer) Object.assign(place, { x, width });
     x += width + BOX.gapX + Math.min(layer.length * 2, 200);
-    settle(layer, () => []);
   }
+  let bottom = 0;
+  for (const island of islandsOf(places)) {
+    arrange(layersOf(island));
+    const shift = bottom + largest(island, (place) => place.height / 2 - place.y);
+    for (const place of island) place.y += shift;
+    bottom = largest(island, (place) => place.y + place.height / 2) + BOX.gapY;
+  }
+}
+
+const largest = (items, measure) => items.reduce((most, item) => Math.max(most, measure(item)), -Infinity);
+
+function layersOf(places) {
+  return [...groupBy(places, (place) => place.layer)].sort(([a], [b]) => a - b).map(([, layer]) => layer);
+}
+
+/** The parts that no edge joins, the largest first. */
+function islandsOf(places) {
+  const [left, islands] = [new Set(places), []];
+  for (const first of left) {
+    islands.push(reach([first], (place) => [...place.before, ...place.after]));
+    for (const place of islands.at(-1)) left.delete(place);
+  }
+  return islands.sort((a, b) => b.length - a.length);
+}
+
+function arrange(layers) {
   for (let sweep = 0; sweep < SWEEPS; sweep++) {
-    for (const layer of layers) settle(layer, (place) => place.before);
     for (const layer of [...layers].reverse()) settle(layer, (place) => place.after);
+    for (const layer of layers) settle(layer, (place) => place.before);
   }
-  for (const layer of layers) settle(layer, (place) => [...place.before, ...place.after]);
 }
 
 /** A box is one layer past its last input; one with no inputs sits just before its first reader. */

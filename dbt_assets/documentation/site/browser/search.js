@@ -39,7 +39,8 @@ function search(words) {
     const own = words.map((word) => distance(entry, word));
     // A column is also found by its node's name, as in `orders.amount`.
     const helped = own.map((d, i) => (entry.owner.includes(words[i]) ? Math.min(d, entry.owner === words[i] ? 0 : 2) : d));
-    const score = helped.reduce((a, b) => a + b) / words.length + entry.penalty + entry.name.length / 200;
+    const tieBreak = entry.name.length / 200 + (entry.about ? 0 : 0.01);
+    const score = helped.reduce((a, b) => a + b) / words.length + entry.penalty + tieBreak;
     if (score < Infinity && Math.min(...own) < Infinity) matches.push({ entry, score });
   }
   return matches.sort((a, b) => a.score - b.score).map((match) => match.entry);
