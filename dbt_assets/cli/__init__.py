@@ -6,6 +6,8 @@ from importlib import import_module
 
 import click
 
+from dbt_assets.cli.arguments import in_clicks_form
+from dbt_assets.cli.console import Console
 from dbt_assets.core import VERSION
 from dbt_assets.core.errors import DbtAssetsError
 
@@ -15,18 +17,19 @@ COMMANDS = {
     "test": "building",
     "seed": "building",
     "snapshot": "building",
+    "source": "building",
+    "run-operation": "building",
+    "clone": "building",
+    "retry": "retrying",
     "compile": "inspecting",
+    "show": "inspecting",
     "parse": "inspecting",
-    "list": "inspecting",
-    "debug": "inspecting",
+    "list": "listing",
+    "debug": "debugging",
 }
 """Each command's module."""
 
 ALIASES = {"ls": "list"}
-MANY_VALUED = {
-    *("-s", "--select", "-m", "--models", "--model", "--exclude", "--output-keys"),
-    *("--resource-type", "--resource-types", "--exclude-resource-type", "--exclude-resource-types"),
-}
 CANNOT_RUN = 2  # dbt's exit code when no node is to blame
 
 
@@ -42,34 +45,20 @@ class _Commands(click.Group):
         return next(c for c in found if isinstance(c, click.Command) and c.name == name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, _in_clicks_form(args))
+        return super().parse_args(ctx, in_clicks_form(args, {*COMMANDS, *ALIASES}))
 
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except DbtAssetsError as error:
-            click.echo(f"{click.style('Error:', fg='red', bold=True)} {error}", err=True)
+            ctx.meta.get("console", Console()).error(error)
         except KeyboardInterrupt:
             click.echo("Cancelled.", err=True)
         raise click.exceptions.Exit(CANNOT_RUN)
 
 
-def _in_clicks_form(args: list[str]) -> list[str]:
-    """dbt takes options before the command too, and several values after one `--select`."""
-    at = next((i for i, word in enumerate(args) if word in COMMANDS or word in ALIASES), 0)
-    words: list[str] = args[at : at + 1]
-    option = None
-    for word in (*args[at + 1 :], *args[:at]):
-        if word.startswith("-"):
-            option = word
-        elif option in MANY_VALUED and words[-1] != option:
-            words.append(str(option))
-        words.append(word)
-    return words
-
-
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(VERSION, "--version", "-V", prog_name="dbt-assets")
+@click.version_option(VERSION, "--version", "-V", "-v", prog_name="dbt-assets")
 def cli() -> None:
     """Run a dbt project, by itself or as Dagster assets."""
 

@@ -4,9 +4,12 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from textwrap import indent
+from typing import Any
 
 import click
 
+from dbt_assets.cli.log import Line, LogFile
+from dbt_assets.core.errors import DbtAssetsError
 from dbt_assets.core.events import Event, Message, Result, Started
 from dbt_assets.core.node import Node
 from dbt_assets.core.secrets import scrub
@@ -22,40 +25,67 @@ _LOOKS = {
     "runtime error": ("ERROR", "red"),
     "partial success": ("PARTIAL", "red"),
 }
+_RESULT_EVENTS = {
+    "model": "LogModelResult",
+    "seed": "LogSeedResult",
+    "snapshot": "LogSnapshotResult",
+    "source": "LogFreshnessResult",
+    "test": "LogTestResult",
+    "unit_test": "LogTestResult",
+    "operation": "LogHookEndLine",
+}
 _CLEAR_LINE = "\r\x1b[K"
 
 
 class Console:
     def __init__(
-        self, quiet: bool = False, debug: bool = False, colors: bool | None = None
+        self,
+        level: str = "info",
+        format: str = "default",
+        colors: bool | None = None,
+        prints: bool = True,
+        file: LogFile | None = None,
     ) -> None:
-        self.quiet = quiet
-        self.debug = debug
-        self.live = sys.stdout.isatty() and not quiet
-        self.colors = sys.stdout.isatty() if colors is None else colors
+        self.level = level
+        self.format = format
+        self.invocation_id = ""
+        self._prints = prints
+        self._file = file
+        plain = format in ("default", "text")
+        self._live = sys.stdout.isatty() and plain and level in ("debug", "info")
+        self._colors = sys.stdout.isatty() if colors is None else colors
         self._progress = ""
 
-    def print(self, text: str) -> None:
+    def log(self, line: Line, shown: bool | None = None, err: bool = False) -> None:
+        if self._file:
+            self._file.write(line, self.invocation_id)
+        if line.passes(self.level) if shown is None else shown:
+            self._echo(line.formatted(self.format, self.invocation_id), err)
+
+    def print(self, text: str, name: str = "PrintEvent", **data: Any) -> None:
         """Show text even when quiet."""
-        start = _CLEAR_LINE if self._progress else ""
-        click.echo(
-            f"{start}{scrub(text)}\n{self._progress}", nl=False, color=self.live or self.colors
-        )
+        self.log(Line("info", text, name, data), shown=True)
+
+    def output(self, text: str) -> None:
+        """Names and the like, for other programs to read: no masking may garble them."""
+        self.print(text) if self.format == "json" else self._echo(text)
 
     def info(self, text: str) -> None:
-        if not self.quiet:
-            self.print(text)
+        self.log(Line("info", text))
+
+    def error(self, error: DbtAssetsError | str) -> None:
+        line = Line("error", f"{self.styled('Error:', 'red')} {error}", "MainEncounteredError")
+        self.log(line, shown=True, err=self.format != "json")
 
     def styled(self, text: str, color: str) -> str:
-        return click.style(text, fg=color) if self.colors else text
+        return click.style(text, fg=color) if self._colors else text
 
     def show(self, message: Message) -> None:
         if message.level == "print":
-            self.print(message.text)
-        elif message.level == "warn":
-            self.info(f"{self.styled('Warning:', 'yellow')} {message.text}")
-        elif message.level == "info" or self.debug:
-            self.info(message.text)
+            self.log(Line("info", message.text, message.name), shown=self._prints)
+        else:
+            start = f"{self.styled('Warning:', 'yellow')} " if message.level == "warn" else ""
+            self.log(Line(message.level, start + message.text, message.name))
 
     def follow(self, events: Iterable[Event], total: int) -> None:
         running: dict[str, str] = {}
@@ -68,21 +98,31 @@ class Console:
                 node = event.node
                 if isinstance(event, Started):
                     running[node.unique_id] = node.label
+                    if self.format == "json":
+                        data = {"node_info": _node_info(node, "started")}
+                        self.log(Line("info", f"START {_describe(node)}", "LogStartLine", data))
                 else:
                     running.pop(node.unique_id, None)
                     done += node.kind != "operation"
-                    self.info(f"{done:>{len(str(total))}}/{total} {self._line(event)}")
-                self._show_progress(f"{done}/{total} running {', '.join(running.values())}")
+                    self._show_result(event, done, total)
+                if self._live:
+                    self._show_progress(f"{done}/{total} running {', '.join(running.values())}")
         finally:
-            self._show_progress("")
+            if self._live:
+                self._show_progress("")
 
-    def summarize(self, results: Sequence[Result], seconds: float) -> None:
+    def show_problems(self, results: Sequence[Result]) -> None:
         for result in results:
-            if result.failed or (result.status == "warn" and not self.quiet):
+            if result.failed or result.status == "warn":
                 word, color = _LOOKS[result.status]
                 node = result.node
                 title = f"{self.styled(word, color)} {_describe(node)} ({node.where.path})"
-                self.print(f"\n{title}\n{indent(result.message or '', '  ')}")
+                text = f"\n{title}\n{indent(result.message or '', '  ')}"
+                level = "error" if result.failed else "warn"
+                self.log(Line(level, text, f"RunResult{'Error' if result.failed else 'Warning'}"))
+
+    def summarize(self, results: Sequence[Result], seconds: float) -> None:
+        self.show_problems(results)
         count = Counter(result.status for result in results)
         totals = {
             "PASS": count["success"] + count["pass"],
@@ -92,30 +132,59 @@ class Console:
             "NO-OP": count["no-op"],
             "TOTAL": len(results),
         }
-        self.info(f"\nDone in {seconds:.1f} s. {' '.join(f'{k}={n}' for k, n in totals.items())}")
+        text = f"\nDone in {seconds:.1f} s. {' '.join(f'{k}={n}' for k, n in totals.items())}"
+        stats = {word.lower().replace("-", ""): number for word, number in totals.items()}
+        self.log(Line("info", text, "StatsLine", {"stats": stats}))
 
-    def _line(self, result: Result) -> str:
-        word, color = _LOOKS[result.status]
-        note = f"{result.execution_time:.2f} s"
-        if result.status == "skipped":
-            note = str(result.message)
-        elif result.failures or result.rows_affected is not None:
-            count = result.failures or result.rows_affected
-            note = f"{count:,} row{'s' * (count != 1)}, {note}"
-        return f"{self.styled(word.ljust(5), color)} {_describe(result.node)} [{note}]"
+    def _show_result(self, result: Result, done: int, total: int) -> None:
+        node, (word, color) = result.node, _LOOKS[result.status]
+        status = self.styled(word.ljust(5), color)
+        text = f"{done:>{len(str(total))}}/{total} {status} {_describe(node)} [{_note(result)}]"
+        data = {
+            "node_info": _node_info(node, result.status),
+            "status": result.status,
+            "index": done,
+            "total": total,
+            "execution_time": result.execution_time,
+            "num_failures": result.failures,
+        }
+        level = "error" if result.failed else "warn" if result.status == "warn" else "info"
+        name = (
+            "SkippingDetails" if word == "SKIP" else _RESULT_EVENTS.get(node.kind, "NodeFinished")
+        )
+        self.log(Line(level, text, name, data, result.thread_id))
+
+    def _echo(self, text: str, err: bool = False) -> None:
+        start, color = _CLEAR_LINE if self._progress else "", self._live or self._colors
+        click.echo(f"{start}{text}\n{self._progress}", nl=False, err=err, color=color)
 
     def _show_progress(self, text: str) -> None:
-        if self.live:
-            from shutil import get_terminal_size
+        from shutil import get_terminal_size
 
-            self._progress = text[: get_terminal_size().columns - 1]
-            click.echo(_CLEAR_LINE + self._progress, nl=False)
+        self._progress = scrub(text)[: get_terminal_size().columns - 1]
+        click.echo(_CLEAR_LINE + self._progress, nl=False)
+
+
+def _note(result: Result) -> str:
+    if result.status in ("skipped", "no-op") or "age" in result.details:
+        return str(result.message)
+    count, time = result.failures or result.rows_affected, f"{result.execution_time:.2f} s"
+    return time if count is None else f"{count:,} row{'s' * (count != 1)}, {time}"
 
 
 def _describe(node: Node) -> str:
     kind = node.materialized if node.kind == "model" else node.kind.replace("_", " ")
-    return (
-        f"{kind} {node.schema}.{node.alias}"
-        if node.has_relation and node.kind != "test"
-        else f"{kind} {node.label}"
-    )
+    stored = node.has_relation and node.kind != "test"
+    return f"{kind} {node.schema}.{node.alias}" if stored else f"{kind} {node.label}"
+
+
+def _node_info(node: Node, status: str) -> dict[str, Any]:
+    return {
+        "unique_id": node.unique_id,
+        "resource_type": node.kind,
+        "node_name": node.name,
+        "node_path": node.path,
+        "node_status": status,
+        "materialized": node.materialized,
+        "node_relation": {"database": node.database, "schema": node.schema, "alias": node.alias},
+    }

@@ -2,25 +2,41 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, get_args
 
 import click
 
-from dbt_assets.core import yaml
-from dbt_assets.core.errors import ProjectError
-from dbt_assets.core.time import parse_time
+from dbt_assets.cli import values
+from dbt_assets.cli.log import FORMATS, LEVELS
+from dbt_assets.core.node import Kind
+from dbt_assets.graph.spec import Indirect
 
-F = TypeVar("F", bound=Callable[..., Any])
-Decorator = Callable[[F], F]
+Decorator = Callable[[Any], Any]
+
+_OLDER_VARIABLES = {
+    "STATE": ["DBT_ARTIFACT_STATE_PATH"],
+    "DEFER": ["DBT_DEFER_TO_STATE"],
+    "FAVOR_STATE": ["DBT_FAVOR_STATE_MODE"],
+}
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_KINDS = click.Choice([*get_args(Kind), "all", "default"], case_sensitive=False)
 
 
-def option(*names: str, env: bool = True, **settings: Any) -> Decorator[Any]:
-    variable = names[0].partition("/")[0].lstrip("-").replace("-", "_").upper()
-    variables = [f"DBT_ENGINE_{variable}", f"DBT_{variable}"] if env else None
-    return click.option(*names, envvar=variables, **settings)
+def option(*names: str, env: bool = True, **settings: Any) -> Decorator:
+    name = names[0].partition("/")[0].lstrip("-").replace("-", "_").upper()
+    variables = [f"DBT_ENGINE_{name}", f"DBT_{name}", *_OLDER_VARIABLES.get(name, ())]
+    return click.option(*names, envvar=variables if env else None, **settings)
 
 
-def together(*decorators: Decorator[Any]) -> Decorator[Any]:
+def switch(name: str, *short: str, **settings: Any) -> Decorator:
+    return option(f"--{name}/--no-{name}", *short, **settings)
+
+
+def lacking(name: str, **settings: Any) -> Decorator:
+    return option(name, hidden=True, expose_value=False, callback=values.refuse, **settings)
+
+
+def together(*decorators: Decorator) -> Decorator:
     def decorate(command: Any) -> Any:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -29,64 +45,89 @@ def together(*decorators: Decorator[Any]) -> Decorator[Any]:
     return decorate
 
 
-def yaml_mapping(
-    context: click.Context, parameter: click.Parameter, text: str | None
-) -> dict[str, Any]:
-    try:
-        return dict(yaml.load_mapping(text or "", parameter.opts[0]))
-    except ProjectError as error:
-        error.fix = f"Write it like {parameter.opts[0]} '{{name: value}}'."
-        raise
+def _choice(*choices: str) -> Any:
+    return click.Choice(choices, case_sensitive=False)
 
-
-_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 project_options = together(
     option("--project-dir", type=_FOLDER, help="Default: the nearest folder with dbt_project.yml."),
     option("--profiles-dir", type=_FOLDER, help="The folder of profiles.yml."),
     option("--profile", help="Another profile than the project's."),
     option("--target", "-t", help="Another target than the profile's default."),
-    option("--vars", env=False, callback=yaml_mapping, help="Variables, as a YAML mapping."),
+    option("--vars", env=False, callback=values.yaml_mapping, help="Variables, as a YAML mapping."),
     option("--target-path", help="The folder for artifacts and compiled SQL."),
-    option("--threads", type=click.IntRange(min=1), help="Default: the profile's."),
+    option("--threads", env=False, type=click.IntRange(min=1), help="Default: the profile's."),
+    switch("version-check", default=True, help="Hold projects to their require-dbt-version."),
+    switch("partial-parse", default=True, help="Reuse the last parse."),
+    switch("write-json", default=True, help="Write manifest.json and run_results.json."),
+    switch("warn-error", default=None, help="Treat warnings as errors."),
+    option("--warn-error-options", callback=values.yaml_mapping, help="Or only some of them."),
+    switch("fail-fast", "-x", help="Stop at the first failure."),
 )
 output_options = together(
-    option("--quiet/--no-quiet", "-q", help="Show only errors and `print` calls."),
-    option("--debug/--no-debug", "-d", help="Show `log` calls too."),
-    option("--use-colors/--no-use-colors", default=None, help="Default: on a terminal."),
-    option("--partial-parse/--no-partial-parse", default=True, help="Reuse the last parse."),
+    switch("quiet", "-q", help="Show only errors and `print` calls."),
+    switch("debug", "-d", help="Show `log` calls and SQL statements too."),
+    switch("print", default=True, help="Show `print` calls."),
+    switch("use-colors", default=None, help="Default: on a terminal."),
+    option("--log-format", type=_choice(*FORMATS), default="default"),
+    option("--log-format-file", type=_choice(*FORMATS), help="Default: debug, or json with it."),
+    option("--log-level", type=_choice(*LEVELS), default="info"),
+    option("--log-level-file", type=_choice(*LEVELS), default="debug"),
+    option("--log-path", type=_FOLDER, help="The folder of dbt.log. Default: logs."),
+    option("--log-file-max-bytes", type=int, default=10 * 2**20, hidden=True),
 )
-common_options = together(project_options, output_options)
-selection_options = together(
-    option(
-        "--select",
-        "-s",
-        "--models",
-        "--model",
-        "-m",
-        env=False,
-        multiple=True,
-        help="Nodes to take.",
-    ),
-    option("--exclude", env=False, multiple=True, help="Nodes to leave out."),
+state_options = together(
+    option("--state", type=_FOLDER, help="The folder of an earlier run's artifacts."),
+    switch("defer", help="Read the state's tables where this target has none."),
+    option("--defer-state", type=_FOLDER, help="Another folder than --state to defer to."),
+    switch("favor-state", help="Defer unselected nodes even if this target has them."),
     option(
         "--indirect-selection",
-        type=click.Choice(["eager", "cautious", "buildable", "empty"]),
+        type=_choice(*get_args(Indirect)),
         default="eager",
         help="Which tests come with the selected nodes.",
     ),
 )
-full_refresh = option("--full-refresh", "-f", is_flag=True, help="Build incremental models afresh.")
-fail_fast = option("--fail-fast/--no-fail-fast", "-x", help="Stop at the first failure.")
-store_failures = option(
-    "--store-failures", is_flag=True, help="Keep tests' failing rows in tables."
+_WITHOUT_EFFECT = (
+    *("cache-selected-only", "log-cache-events", "populate-cache", "macro-debugging"),
+    *("send-anonymous-usage-stats", "show-all-deprecations", "use-colors-file"),
+    *("static-parser", "use-experimental-parser", "partial-parse-file-diff", "use-fast-test-edges"),
 )
-empty = option("--empty/--no-empty", help="Read no rows from refs and sources.")
+_dbts_own = together(
+    *(switch(name, default=None, hidden=True) for name in _WITHOUT_EFFECT),
+    option("--printer-width", type=int, hidden=True),
+    switch("single-threaded", hidden=True),
+    lacking("--record-timing-info", env=False),
+    lacking("-r", env=False),
+    lacking("--partial-parse-file-path"),
+    lacking("--upload-to-artifacts-ingest-api/--no-upload-to-artifacts-ingest-api"),
+)
+common_options = together(project_options, state_options, output_options, _dbts_own)
+
+
+def selection(*select_aliases: str) -> Decorator:
+    return together(
+        option("--select", "-s", *select_aliases, env=False, multiple=True, help="Nodes to take."),
+        option("--exclude", env=False, multiple=True, help="Nodes to leave out."),
+        option("--selector", env=False, help="A selector from selectors.yml."),
+    )
+
+
+selection_options = selection("--models", "--model", "-m")
+resource_types = together(
+    option("--resource-types", "--resource-type", type=_KINDS, multiple=True),
+    option("--exclude-resource-types", "--exclude-resource-type", type=_KINDS, multiple=True),
+)
+full_refresh = option("--full-refresh", "-f", is_flag=True, help="Build incremental models afresh.")
+store_failures = option("--store-failures", is_flag=True, help="Keep failing rows in tables.")
+empty = switch("empty", help="Read no rows from refs and sources.")
+sample = option("--sample", type=values.sample_window, metavar="SPAN", help="Such as '3 days'.")
 event_time = together(
-    option(
-        "--event-time-start", type=parse_time, metavar="TIME", help="The first batch to rebuild."
-    ),
-    option(
-        "--event-time-end", type=parse_time, metavar="TIME", help="Where batches end (exclusive)."
-    ),
+    option("--event-time-start", type=values.moment, metavar="TIME", help="The first batch."),
+    option("--event-time-end", type=values.moment, metavar="TIME", help="Where batches end."),
+)
+show_seeds = option("--show", env=False, is_flag=True, help="Show each seed's first rows.")
+introspection = together(
+    option("--introspect", is_flag=True, hidden=True, env=False),
+    lacking("--no-introspect", is_flag=True),
 )

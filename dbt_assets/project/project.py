@@ -24,6 +24,7 @@ class ProjectSpec(Struct, frozen=True, kw_only=True):
     target: str | None = None
     vars: dict[str, Any] = {}
     target_path: str | None = None
+    version_check: bool = True
 
 
 class ProjectFile:
@@ -46,6 +47,13 @@ class ProjectFile:
         """A top-level setting that does not depend on the target."""
         text = str(self.written.get(key) or default)
         return str(render_value(text, self.names, self.written.where(key)))
+
+    def flag(self, name: str) -> Any:
+        flags = self.written.mapping("flags")
+        value = flags.get(name)
+        return (
+            render_value(value, self.names, flags.where(name)) if isinstance(value, str) else value
+        )
 
     def target(self) -> Target:
         if not (profile := self.spec.profile or self.setting("profile")):

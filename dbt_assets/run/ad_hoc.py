@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import closing
+from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,6 +10,8 @@ from msgspec.structs import replace
 from dbt_assets.core.errors import Location, ProjectError, did_you_mean
 from dbt_assets.core.events import Result, Rows
 from dbt_assets.core.node import Macro, Node
+from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.seed import seed_file
 from dbt_assets.project.config import DEFAULTS
 from dbt_assets.run.artifacts import write_run_results
 from dbt_assets.run.state.defer import defer
@@ -75,6 +78,8 @@ def _find_macro(invocation: Invocation, dotted: str) -> Macro:
 
 def preview(scope: RunScope, limit: int | None) -> Result:
     """The first rows of the node's query. Whatever the query changes is rolled back."""
+    if scope.node.kind == "seed":
+        return Result(node=scope.node, status="success", rows=seed_rows(scope, limit))
     if scope.node.language != "sql":
         raise ProjectError("Only SQL can be previewed.", scope.node.where, "Run the model instead.")
     connection = scope.invocation.engine.connection
@@ -88,4 +93,15 @@ def preview(scope: RunScope, limit: int | None) -> Result:
         reply = connection.execute(sql, fetch=True)
     finally:
         connection.rollback()
+    return Result(node=scope.node, status="success", rows=Rows(reply.columns, reply.rows))
+
+
+def seed_rows(scope: RunScope, limit: int | None) -> Rows:
+    with seed_file(Build(scope)).read() as table:
+        names = [column.name for column in table.columns]
+        return Rows(names, [tuple(row) for row in islice(table.rows, limit)])
+
+
+def run_unrendered(scope: RunScope) -> Result:
+    reply = scope.invocation.engine.connection.execute(scope.node.code, fetch=True)
     return Result(node=scope.node, status="success", rows=Rows(reply.columns, reply.rows))

@@ -33,7 +33,7 @@ class CloneRun(Run):
         else:
             with build.connection.transaction():
                 return build.success(replace_with_query(build, "view", f"select * from {original}"))
-        return Result(node=build.node, status="success", message=reason, details={"note": reason})
+        return Result(node=build.node, status="no-op", message=reason)
 
     def _name(self, relation: Relation) -> tuple[str, ...]:
         stored, quoted = self.invocation.engine.stored_name, relation.quote_policy.get_part

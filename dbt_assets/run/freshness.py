@@ -1,6 +1,7 @@
 """Source freshness: how long ago each source got its newest row."""
 
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 from typing import Any
 
 from dbt_assets.core.errors import ProjectError
@@ -19,16 +20,19 @@ NEVER = datetime.min.replace(tzinfo=timezone.utc)  # what sources.json says of a
 class FreshnessRun(Run):
     """Checks those of the selected sources that have a threshold, and writes sources.json."""
 
-    def __init__(self, invocation: Invocation, selected: set[str]) -> None:
+    def __init__(
+        self, invocation: Invocation, selected: set[str], output: Path | None = None
+    ) -> None:
         nodes = invocation.manifest.nodes
         sources = {unique_id for unique_id in selected if has_freshness(nodes[unique_id])}
         super().__init__(invocation, sources, check_freshness)
+        self._output = output or "sources.json"
         self.runs_hooks = invocation.project.flags.get("source_freshness_run_project_hooks", True)
 
     def record(self) -> None:
         results = [_entry(self.invocation, r) for r in self.results if r.node.kind == "source"]
         content = {"results": results, "elapsed_time": elapsed_seconds(self.invocation)}
-        write_artifact(self.invocation, "sources.json", "sources/v3", content)
+        write_artifact(self.invocation, str(self._output), "sources/v3", content)
 
 
 def has_freshness(node: Node) -> bool:

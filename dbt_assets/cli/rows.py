@@ -1,0 +1,50 @@
+"""Showing a query's rows, as a table or as JSON."""
+
+import json
+import re
+from decimal import Decimal
+from typing import Any
+
+from dbt_assets.cli.console import Console
+from dbt_assets.core.events import Result, Rows
+
+WIDEST_CELL = 60
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def print_rows(console: Console, result: Result, output: str = "text") -> None:
+    node, rows = result.node, result.rows or Rows([], [])
+    inline = node.kind == "operation"
+    if output == "json":
+        named = {} if inline else {"node": node.label}
+        records = [dict(zip(_distinct(rows.columns), row, strict=True)) for row in rows.values]
+        text = json.dumps(named | {"show": records}, indent=2, default=_json_value)
+    else:
+        console.info("Previewing inline node:" if inline else f"Previewing node '{node.label}':")
+        text = _table(rows)
+    console.print(text, "ShowNode")
+
+
+def _table(rows: Rows) -> str:
+    cells = [[_cell(value) for value in row] for row in (rows.columns, *rows.values)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+
+
+def _cell(value: object) -> str:
+    text = "" if value is None else _CONTROL.sub(" ", str(value))
+    return text if len(text) <= WIDEST_CELL else f"{text[: WIDEST_CELL - 3]}..."
+
+
+def _distinct(names: list[str]) -> list[str]:
+    return [
+        f"{name}_{n + 1}" if (n := names[:at].count(name)) else name
+        for at, name in enumerate(names)
+    ]
+
+
+def _json_value(value: Any) -> Any:
+    if isinstance(value, Decimal):  # digits that a JSON number would lose stay, as text
+        return float(value) if Decimal(str(float(value))) == value else str(value)
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
