@@ -90,6 +90,10 @@ class Column:
             return self.numeric_type(self.dtype, self.numeric_precision, self.numeric_scale)
         return self.dtype
 
+    @property
+    def expanded_data_type(self) -> str:
+        return self.data_type
+
     def _is(self, family: set[str]) -> bool:
         return self.dtype.lower().partition("(")[0] in family and not self.dtype.endswith("]")
 

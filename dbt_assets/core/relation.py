@@ -1,10 +1,10 @@
 """A table or view's name, as templates know it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from dbt_assets.core.sql import unnamed_subquery
 
@@ -27,6 +27,9 @@ class Policy(Struct, frozen=True):
     def get_part(self, part: str) -> bool:
         return bool(getattr(self, part))
 
+    def to_dict(self, omit_none: bool = True) -> dict[str, bool]:
+        return asdict(self)
+
 
 class Relation(Struct, frozen=True):
     database: str | None = None
@@ -37,6 +40,10 @@ class Relation(Struct, frozen=True):
     include_policy: Policy = Policy()
     quotes: str = '""'  # the opening and the closing mark
     row_filter: str | None = None  # a condition; printed, the relation is only those rows
+
+    Table: ClassVar[str] = "table"
+    View: ClassVar[str] = "view"
+    MaterializedView: ClassVar[str] = "materialized_view"
 
     def __str__(self) -> str:
         if self.row_filter is None:
@@ -84,10 +91,14 @@ class Relation(Struct, frozen=True):
         return replace(self, quote_policy=policy)
 
     def incorporate(self, path: dict[str, str | None] | None = None, **changes: Any) -> "Relation":
+        """Packages also pass what only other warehouses' relations have, which is left out."""
         for name in ("quote_policy", "include_policy"):
             if isinstance(changes.get(name), dict):
                 changes[name] = getattr(self, name).changed(**changes[name])
-        return replace(self, **(path or {}), **changes)
+        known = (changes | (path or {})).items()
+        return replace(self, **{k: v for k, v in known if k in self.__struct_fields__})
+
+    replace = incorporate
 
     def replace_path(self, **parts: str | None) -> "Relation":
         return self.incorporate(parts)
@@ -100,6 +111,22 @@ class Relation(Struct, frozen=True):
         return Relation(
             self.database, "INFORMATION_SCHEMA", view_name, "view", bare, quotes=self.quotes
         )
+
+    def information_schema_only(self) -> "Relation":
+        return self.information_schema()
+
+    def relation_max_name_length(self) -> int:
+        """PostgreSQL's, which is the least of any engine, and whose macros are those that ask."""
+        return 63
+
+    def to_dict(self, omit_none: bool = True) -> dict[str, Any]:
+        return {
+            "path": self.path,
+            "type": self.type,
+            "quote_character": self.quote_character,
+            "include_policy": self.include_policy.to_dict(),
+            "quote_policy": self.quote_policy.to_dict(),
+        }
 
     def matches(
         self, database: str | None = None, schema: str | None = None, identifier: str | None = None
@@ -125,6 +152,22 @@ class Relation(Struct, frozen=True):
     @property
     def table(self) -> str | None:
         return self.identifier
+
+    @property
+    def quote_character(self) -> str:
+        return self.quotes[0]
+
+    @property
+    def can_be_renamed(self) -> bool:
+        return self.is_table or self.is_view
+
+    @property
+    def can_be_replaced(self) -> bool:
+        return self.is_view
+
+    @property
+    def is_function(self) -> bool:
+        return self.type == "function"
 
     @property
     def is_table(self) -> bool:

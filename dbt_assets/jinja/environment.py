@@ -1,10 +1,12 @@
 """The sandbox, in the three flavours that dbt renders with."""
 
+from abc import abstractmethod
 from ast import literal_eval
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any, Literal, Protocol
 
 import jinja2
@@ -14,6 +16,8 @@ from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import missing
 
+from dbt_assets.core.errors import TemplateError
+
 Mode = Literal["text", "native", "lenient"]
 """`native` keeps the type of a lone expression. `lenient` is text, and tolerates unknown names."""
 
@@ -22,6 +26,55 @@ class Names(Protocol):
     """What a template can see. It is asked name by name, so it can make values on demand."""
 
     def get(self, name: str, default: Any, /) -> Any: ...
+
+
+class Namespace(Mapping[str, Any]):
+    """A mapping whose values are made on demand. Templates cannot reach names with a `_` first."""
+
+    @abstractmethod
+    def _find(self, name: str) -> Any:
+        """The value, or `missing`."""
+
+    def _lacks(self, name: str) -> TemplateError:
+        return TemplateError(f"'{name}' is not defined.", fix="Check the spelling.")
+
+    def __getitem__(self, name: str) -> Any:
+        if not isinstance(name, str) or (value := self._find(name)) is missing:
+            raise KeyError(name)
+        return value
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __bool__(self) -> bool:
+        return True
+
+
+_DICT_ATTRIBUTES = frozenset(dir(dict))
+
+
+class _Sandbox(SandboxedEnvironment):
+    """Jinja's sandbox, with short cuts for what large packages do millions of times."""
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        kind = type(obj)
+        if kind is dict and attribute not in _DICT_ATTRIBUTES:
+            return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        if Namespace in kind.__mro__:
+            if (value := obj._find(attribute)) is not missing:
+                return value
+            if not hasattr(obj, attribute):
+                error: Any = lambda message: obj._lacks(attribute)  # noqa: E731
+                return self.undefined(name=attribute, exc=error)
+        return super().getattr(obj, attribute)
+
+    def call(self, context: Context, obj: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        if type(obj) is not FunctionType or obj.__dict__:  # Jinja marks special ones by attribute
+            return super().call(context, obj, *args, **kwargs)
+        if kwargs:
+            kwargs.pop("_block_vars", None)
+            kwargs.pop("_loop_vars", None)
+        return obj(*args, **kwargs)
 
 
 class _LazyContext(Context):
@@ -77,7 +130,7 @@ _CONVERTERS = {
 
 @cache
 def environment(mode: Mode) -> jinja2.Environment:
-    sandbox = SandboxedEnvironment(
+    sandbox = _Sandbox(
         extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
         undefined=_Anything if mode == "lenient" else jinja2.Undefined,
         optimized=False,

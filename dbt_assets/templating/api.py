@@ -1,10 +1,10 @@
-"""`api`, `exceptions` and `config`, as templates know them."""
+"""`api`, `exceptions`, `validation` and `config`, as templates know them."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
-from dbt_assets.core.errors import DatabaseError, TemplateError
-from dbt_assets.core.relation import EPHEMERAL_PREFIX, Relation
+from dbt_assets.core.errors import DatabaseError, TemplateError, one_of
+from dbt_assets.core.relation import EPHEMERAL_PREFIX, Policy, Relation
 from dbt_assets.engines.engine import Engine
 
 
@@ -16,6 +16,7 @@ class Api:
 
 class _Relations:
     Table, View, CTE, MaterializedView = "table", "view", "cte", "materialized_view"
+    External, Function = "external", "function"
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -30,6 +31,12 @@ class _Relations:
     ) -> Relation:
         relation = self._engine.relation(database or None, schema or None, identifier or None, type)
         return relation.incorporate(**policies)
+
+    def get_default_quote_policy(self) -> Policy:
+        return self._engine.quote_policy
+
+    def get_default_include_policy(self) -> Policy:
+        return Policy()
 
     def add_ephemeral_prefix(self, name: str) -> str:
         return EPHEMERAL_PREFIX + name
@@ -47,6 +54,21 @@ class Exceptions:
         raise TemplateError(str(msg).strip())
 
     raise_not_implemented = raise_dependency_error = raise_fail_fast_error = raise_compiler_error
+    raise_cache_inconsistent = raise_compiler_error
+
+    def missing_config(self, model: object, name: str) -> NoReturn:
+        raise _missing_config(name)
+
+    def missing_relation(self, relation: Relation, model: object = None) -> NoReturn:
+        raise TemplateError(f"{relation} does not exist.", fix="Build it first.")
+
+    def missing_materialization(self, model: Mapping[str, Any], adapter_type: str) -> NoReturn:
+        name = model["config"]["materialized"]
+        raise TemplateError(f"There is no materialization '{name}' for {adapter_type}.")
+
+    def column_type_missing(self, column_names: list[str]) -> NoReturn:
+        cause = f"These columns have no `data_type`: {', '.join(column_names)}."
+        raise TemplateError(cause, fix="A contract needs one for each column.")
 
     def raise_database_error(self, msg: object, node: object = None) -> NoReturn:
         raise DatabaseError(str(msg).strip())
@@ -58,6 +80,30 @@ class Exceptions:
         raise TemplateError(cause, fix="Drop it, or run with --full-refresh.")
 
 
+def try_or_compiler_error(
+    message_if_exception: str, func: Callable[..., Any], *args: Any, **kwargs: Any
+) -> Any:
+    try:
+        return func(*args, **kwargs)
+    except Exception:
+        raise TemplateError(message_if_exception) from None
+
+
+class Validation:
+    """Only `validation.any('a', 'b')` checks anything: templates cannot name types."""
+
+    def any(self, *allowed: object) -> Callable[[object], None]:
+        def check(value: object) -> None:
+            if value not in allowed:
+                raise TemplateError(f"{value!r} is not allowed.", fix=one_of(map(str, allowed)))
+
+        return check
+
+
+def _missing_config(name: str) -> TemplateError:
+    return TemplateError(f"The config `{name}` is required.", fix="Set it for this model.")
+
+
 class Config:
     """A node's finished config. Calling it does nothing: the parser has seen the call."""
 
@@ -67,8 +113,10 @@ class Config:
     def __call__(self, *args: Any, **kwargs: Any) -> str:
         return ""
 
-    def get(self, name: str, default: Any = None, validator: object = None) -> Any:
+    def get(self, name: str, default: Any = None, validator: Any = None) -> Any:
         value = self._values.get(name)
+        if validator and value is not None:
+            validator(value)
         return default if value is None else value
 
     def set(self, name: str, value: Any) -> str:
@@ -76,7 +124,7 @@ class Config:
         return ""
 
     def require(self, name: str, validator: object = None) -> Any:
-        return self._required(self.get(name), name)
+        return self._required(self.get(name, None, validator), name)
 
     def meta_get(self, name: str, default: Any = None, validator: object = None) -> Any:
         return self.get("meta", {}).get(name, default)
@@ -92,5 +140,5 @@ class Config:
 
     def _required(self, value: Any, name: str) -> Any:
         if value is None:
-            raise TemplateError(f"The config `{name}` is required.", fix="Set it for this model.")
+            raise _missing_config(name)
         return value

@@ -26,6 +26,8 @@ class MacroIndex:
         self.built_in = {path.name for path in BUILT_IN.iterdir()} - self.packages.keys()
         self.packages |= {name: _built_in(name, dialects) for name in sorted(self.built_in)}
         self._dispatched: dict[tuple[str, str | None, str], Macro] = {}
+        engines = "|".join(dialects)
+        self._for_engine = re.compile(rf"(?:{engines})__(\w+)|(materialization_\w+_)(?:{engines})")
         self._visible: dict[str, dict[str, Macro]] = {}
 
     def __iter__(self) -> Iterator[Macro]:
@@ -34,6 +36,14 @@ class MacroIndex:
     def get(self, unique_id: str) -> Macro | None:
         _, package, name = unique_id.split(".", 2)
         return self.packages.get(package, {}).get(name)
+
+    def find(self, package: str, name: str) -> Macro | None:
+        """Users call variants by name, such as `postgres__x`, where our default serves instead."""
+        macros = self.packages.get(package, {})
+        may_stand_in = name not in macros and package in self.built_in
+        if may_stand_in and (variant := self._for_engine.fullmatch(name)):
+            name = f"{_DEFAULT}{variant[1]}" if variant[1] else f"{variant[2]}default"
+        return macros.get(name)
 
     def visible(self, package: str) -> dict[str, Macro]:
         """What bare names mean to a package's nodes, inside any macro that they call too."""

@@ -3,7 +3,6 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any, ClassVar
 
 from dbt_assets.core.errors import Location, TemplateError, did_you_mean
@@ -14,8 +13,11 @@ from dbt_assets.graph.node_dict import node_dict
 from dbt_assets.jinja.environment import Mode
 from dbt_assets.jinja.functions import FUNCTIONS, REQUIRED, missing_var
 from dbt_assets.jinja.render import bind, render
-from dbt_assets.templating.api import Api, Exceptions
+from dbt_assets.templating.api import Api, Exceptions, Validation, try_or_compiler_error
 from dbt_assets.templating.invocation import Invocation
+from dbt_assets.templating.macros import CORE
+from dbt_assets.templating.namespaces import Builtins, Context, PackageMacros
+from dbt_assets.templating.runtime_config import Resolver
 
 Members = dict[str, Callable[[Any], Any]]
 
@@ -25,8 +27,8 @@ class Scope(ABC):
 
     MEMBERS: ClassVar[Members] = {
         "api": lambda scope: Api(scope.invocation.engine),
-        "builtins": lambda scope: _Lookup(scope.member),
-        "context": lambda scope: _Lookup(scope.get, scope.bound),
+        "builtins": Builtins,
+        "context": Context,
         "database": lambda scope: scope.node.database,
         "dbt_metadata_envs": lambda scope: scope.invocation.metadata_envs,
         "exceptions": lambda scope: Exceptions(scope.warn),
@@ -40,14 +42,18 @@ class Scope(ABC):
         "pre_hooks": lambda scope: scope.node.config.get("pre-hook", []),
         "print": lambda scope: scope.print,
         "project_name": lambda scope: scope.invocation.project.name,
-        "ref": lambda scope: scope.ref,
+        "ref": lambda scope: Resolver(scope.ref, scope.invocation),
         "render": lambda scope: lambda string: scope.render(str(string)),
         "run_started_at": lambda scope: scope.invocation.started_at,
         "schema": lambda scope: scope.node.schema,
-        "source": lambda scope: scope.source,
+        "source": lambda scope: Resolver(scope.source, scope.invocation),
+        "sql": lambda scope: None,  # until the node is compiled
+        "sql_now": lambda scope: scope.call("dbt.current_timestamp"),
         "target": lambda scope: scope.invocation.project.target,
         "this": lambda scope: scope.invocation.engine.relation_of(scope.node),
         "thread_id": lambda scope: threading.current_thread().name,
+        "try_or_compiler_error": lambda scope: try_or_compiler_error,
+        "validation": lambda scope: Validation(),
         "var": lambda scope: Var(scope),
     }
 
@@ -66,13 +72,21 @@ class Scope(ABC):
         if name not in self.bound:
             if name in self._macros:  # before the members, so that a project can replace `ref`
                 self.bound[name] = self.macro(self._macros[name])
-            elif name in self.MEMBERS or name in FUNCTIONS:
+            elif self.has_member(name):
                 self.bound[name] = self.member(name)
             elif name in self.invocation.macros.packages:
-                self.bound[name] = _Lookup(partial(self._package_macro, name))
+                self.bound[name] = PackageMacros(self, name)
+            elif "_" in name and (macro := self.invocation.macros.find(CORE, name)):
+                self.bound[name] = self.macro(macro)
             else:
                 return default
         return self.bound[name]
+
+    def member_names(self) -> list[str]:
+        return [*self.MEMBERS, *FUNCTIONS]
+
+    def has_member(self, name: str) -> bool:
+        return name in self.MEMBERS or name in FUNCTIONS
 
     def member(self, name: str) -> Any:
         return self.MEMBERS[name](self) if name in self.MEMBERS else FUNCTIONS.get(name)
@@ -83,25 +97,21 @@ class Scope(ABC):
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Call a macro by its bare or dotted name."""
         package, _, bare = name.rpartition(".")
-        if function := self._package_macro(package, bare) if package else self.get(bare):
+        if function := (PackageMacros(self, package) if package else self).get(bare):
             return function(*args, **kwargs)
         known = self.invocation.macros.packages.get(package, {}) if package else self._macros
         raise TemplateError(f"There is no macro '{name}'.", fix=did_you_mean(bare, known))
 
     def macro(self, macro: Macro) -> Callable[..., Any]:
         """Jinja looks up every name that a template holds, so compiling waits for the call."""
+        unique_id, called = macro.unique_id, self.called
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            unique_id = macro.unique_id
-            if unique_id not in self.called:
-                self.called[unique_id] = bind(macro, self)
-            return self.called[unique_id](*args, **kwargs)
+            if unique_id not in called:
+                called[unique_id] = bind(macro, self)
+            return called[unique_id](*args, **kwargs)
 
         return call
-
-    def _package_macro(self, package: str, name: str) -> Callable[..., Any] | None:
-        macro = self.invocation.macros.packages.get(package, {}).get(name)
-        return self.macro(macro) if macro else None
 
     def ref(self, *names: str, version: object = None, v: object = None) -> Relation:
         version = v if version is None else version
@@ -147,28 +157,6 @@ class Var:
             return self._scope.missing_var(var_name) if default is REQUIRED else default
         value = self._scope.variables(var_name)[var_name]
         return self._scope.render(value) if isinstance(value, str) else value
-
-
-class _Lookup:
-    """`thing.name`, `thing['name']` and `thing.get('name')`, answered by a function."""
-
-    def __init__(self, find: Callable[[str], Any], values: dict[str, Any] | None = None) -> None:
-        self._find = find
-        self._values = {} if values is None else values
-
-    def __getitem__(self, name: str) -> Any:
-        if name not in self:
-            raise KeyError(name)
-        return self._find(name)
-
-    def __contains__(self, name: str) -> bool:
-        return isinstance(name, str) and self._find(name) is not None
-
-    def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default  # noqa: SIM401
-
-    def update(self, values: Mapping[str, Any]) -> None:
-        self._values.update(values)
 
 
 def _ref(function: str, names: tuple[str, ...], version: str | None = None) -> Ref:

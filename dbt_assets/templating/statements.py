@@ -24,6 +24,7 @@ class StatementResult:
 
     def __init__(self, reply: Reply) -> None:
         self._reply = reply
+        self.rows = reply.rows  # as the driver gave them, for built-in macros: agate is slow
         code = reply.message.rstrip("0123456789 ")
         self.response: Any = Response(reply.message, code, reply.rows_affected)
 
@@ -38,4 +39,7 @@ class StatementResult:
         return [tuple(row) for row in self.table.rows]
 
     def get(self, name: str, default: Any = None) -> Any:
-        return getattr(self, name) if name in ("response", "table", "data") else default
+        return getattr(self, name) if name in self.keys() else default
+
+    def keys(self) -> tuple[str, ...]:
+        return "response", "data", "table"

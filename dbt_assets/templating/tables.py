@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -30,7 +30,6 @@ _TYPES: list[tuple[set[type], Any]] = [
     ({bool}, agate.Boolean()),
     ({date}, agate.Date()),
     ({datetime}, agate.DateTime()),
-    ({timedelta}, agate.TimeDelta()),
 ]
 _TEXT = _Text(cast_nulls=False)
 

@@ -14,7 +14,7 @@
 
 
 {% macro default__date_spine(datepart, start_date, end_date) -%}
-    {%- set periods = dbt.get_intervals_between(start_date, end_date, datepart) or 0 -%}
+    {%- set periods = dbt.get_intervals_between(start_date, end_date, datepart) -%}
     {%- if periods < 0 -%}
         {{ exceptions.raise_compiler_error('The date spine ends before it starts: swap start_date and end_date.') }}
     {%- endif -%}
@@ -27,8 +27,8 @@
 
 
 {% macro default__get_intervals_between(start_date, end_date, datepart) %}
-    {% set answer = dbt.run_query('select ' ~ dbt.datediff(start_date, end_date, datepart) ~ ' as intervals') %}
-    {{ return(answer.rows[0][0] if execute else 1) }}
+    {% set query = 'select ' ~ dbt.datediff(start_date, end_date, datepart) ~ ' as intervals' %}
+    {{ return(run_statement(none, query, fetch=true).rows[0][0] | int if execute else 1) }}
 {% endmacro %}
 
 
