@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
@@ -14,8 +14,11 @@ from dbt_assets.core.csv_rows import CsvRows
 from dbt_assets.core.errors import DatabaseError
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.sql import name_subqueries
+from dbt_assets.engines.views import OwnViews
 
 _TRANSACTION_CONTROL = re.compile(r"\s*(begin|commit|rollback)(?:\s+transaction)?[\s;]*", re.I)
+_ENDS_IN_COMMIT = re.compile(r"[;\n]\s*commit(?:\s+transaction)?[\s;]*$", re.I)
+_MAY_WRITE = re.compile(r"^(?!\s*(select|with)\b)|\b(into|update|delete|merge)\b|;\s*\S", re.I)
 BEFORE_SENDING: ContextVar[Callable[[str], str]] = ContextVar("before_sending", default=str)
 """What this thread's statements pass through on their way to the database."""
 
@@ -30,6 +33,7 @@ class Reply(Struct, frozen=True):
 class Connection(ABC):
     in_transaction = False
     broken = False  # set it to have the engine connect again
+    lasting_changes = 0  # how often something may have been written for good
 
     @abstractmethod
     def send(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
@@ -65,7 +69,13 @@ class Connection(ABC):
         if control := _TRANSACTION_CONTROL.fullmatch(sql):  # users write these in hooks
             getattr(self, control[1].lower())()
             return Reply()
-        return self.send(BEFORE_SENDING.get()(name_subqueries(sql)), fetch, limit)
+        commits = _ENDS_IN_COMMIT.search(sql.rstrip()[-40:])
+        if commits or (not self.in_transaction and (not fetch or _MAY_WRITE.search(sql))):
+            self.lasting_changes += 1
+        reply = self.send(BEFORE_SENDING.get()(name_subqueries(sql)), fetch, limit)
+        if commits:
+            self.in_transaction = False
+        return reply
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         return self.execute(sql, fetch=True).rows
@@ -78,7 +88,12 @@ class Connection(ABC):
     def commit(self) -> None:
         if self.in_transaction:
             self.in_transaction = False
-            self.send("commit")
+            try:
+                self.send("commit")
+            except DatabaseError:
+                self.lasting_changes += self.broken  # with no answer, it may have gone through
+                raise
+            self.lasting_changes += 1
 
     def rollback(self) -> None:
         if self.in_transaction:
@@ -114,6 +129,27 @@ class Connection(ABC):
         """Within the open transaction, put `staged` in the place of `existing`."""
         self.drop(existing)
         self.rename(staged, existing)
+
+    def replace(self, staged: Relation, existing: Relation, own_views: OwnViews) -> None:
+        """`swap`, keeping the views that read `existing`, or refusing if one cannot be kept."""
+        self.swap(staged, existing)
+        self.keep_views(existing, own_views)
+
+    @contextmanager
+    def altering(
+        self, table: Relation, columns: Sequence[str], own_views: OwnViews
+    ) -> Iterator[Relation]:
+        """Gives the name under which to retype or drop the columns. Views are kept, as above."""
+        yield table
+        self.keep_views(table, own_views)
+
+    def keep_views(self, changed: Relation, own_views: OwnViews) -> None:  # noqa: B027
+        """Where views bind late: see to those that a change in the open transaction has broken."""
+
+    @contextmanager
+    def joining_whole_tables(self) -> Iterator[None]:
+        """Within the open transaction, tell a planner that lacks statistics what is coming."""
+        yield
 
 
 def keyword(relation: Relation) -> str:

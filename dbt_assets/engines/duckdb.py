@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import threading
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -14,8 +16,11 @@ from dbt_assets.core.errors import DatabaseError, UnreachableError
 from dbt_assets.core.events import Message, Notify
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Connection, Reply, literal
+from dbt_assets.engines.duckdb_views import ViewKeeper, attempt
 from dbt_assets.engines.engine import Engine, Facts
 from dbt_assets.engines.settings import Settings, read_settings
+from dbt_assets.engines.turns import Turns
+from dbt_assets.engines.views import OwnViews
 from dbt_assets.project.profile import Target
 
 if TYPE_CHECKING:
@@ -51,6 +56,8 @@ class DuckDB(Engine):
         self.schema = self.settings.schema
         self._instance: DuckDBPyConnection | None = None
         self._opening = threading.Lock()
+        self.turns = Turns()
+        self.views = ViewKeeper(self.connect)
 
     def public_settings(self) -> dict[str, Any]:
         return {"path": self.settings.path}
@@ -61,14 +68,20 @@ class DuckDB(Engine):
     def connect(self) -> Connection:
         with self._opening:
             self._instance = self._instance or self._open()
-        connection = DuckDBConnection(self._instance.cursor())
+        connection = DuckDBConnection(self._instance.cursor(), self)
         search_path = {"file_search_path": self.target.project_root}
         for name, value in (search_path | self.settings.settings).items():
             connection.send(f"set {name} = {literal(str(value))}")
         return connection
 
+    def cancel(self) -> None:
+        self.turns.cancelled.set()
+        super().cancel()
+
     def close(self) -> None:
         super().close()
+        self.views.close()
+        self.turns, self.views = Turns(), ViewKeeper(self.connect)
         if self._instance is not None:
             self._instance.close()
             self._instance = None
@@ -88,12 +101,13 @@ class DuckDB(Engine):
             if not waiting:
                 self.notify(Message("info", f"Waiting for another process to close {self.path}."))
                 waiting = True
-            time.sleep(0.1)
+            self.turns.pause()
 
 
 class DuckDBConnection(Connection):
-    def __init__(self, cursor: DuckDBPyConnection) -> None:
+    def __init__(self, cursor: DuckDBPyConnection, engine: DuckDB) -> None:
         self.cursor = cursor
+        self.engine = engine
 
     def send(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
         import duckdb
@@ -142,6 +156,38 @@ class DuckDBConnection(Connection):
             if fault := re.search("Error when converting column.*", error.cause):
                 error.cause = fault.group()
             raise
+
+    @contextmanager
+    def lock(self, relation: Relation) -> Iterator[None]:
+        """Other processes are kept out by the file's lock, but runs in this one share the file."""
+        with self.engine.turns.take((self.engine.path, relation.render().lower())) as is_contested:
+            if is_contested:
+                self.engine.catalog.doubt(relation)
+            yield
+
+    def keep_views(self, changed: Relation, own_views: OwnViews) -> None:
+        self.engine.views.keep(self, changed, own_views)
+
+    @contextmanager
+    def altering(
+        self, table: Relation, columns: Sequence[str], own_views: OwnViews
+    ) -> Iterator[Relation]:
+        """DuckDB retypes or drops no column of a table that has an index."""
+        query = (
+            "select database_name, schema_name, index_name, sql from duckdb_indexes()"
+            f" where {_in_database(table.database)}"
+            f" and lower(schema_name) = lower({literal(str(table.schema))})"
+            f" and lower(table_name) = lower({literal(str(table.identifier))})"
+        )
+        indexes = self.query(query) if columns else []
+        for database, schema, name, _ in indexes:
+            self.send(f"drop index {Relation(database, schema, name)}")
+        with super().altering(table, columns, own_views):
+            yield table
+        for *_, create in indexes:
+            error = attempt(self, create)
+            if error and "Binder Error" not in error.cause:  # an index goes with its column
+                raise error
 
     def cancel(self) -> None:
         self.cursor.interrupt()

@@ -68,7 +68,9 @@ class Engine(ABC):
     def connection(self) -> Connection:
         """This thread's connection."""
         thread = threading.get_ident()
-        if thread not in self._connections or self._connections[thread].broken:
+        if thread in self._connections and self._connections[thread].broken:
+            self._connections.pop(thread).close()
+        if thread not in self._connections:
             self._connections[thread] = self.connect()
         return self._connections[thread]
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec.structs import asdict
@@ -11,18 +13,23 @@ from msgspec.structs import asdict
 from dbt_assets.core.column import Column
 from dbt_assets.core.csv_rows import CsvRows
 from dbt_assets.core.errors import DatabaseError, ProjectError, UnreachableError
-from dbt_assets.core.events import Notify
+from dbt_assets.core.events import Message, Notify
 from dbt_assets.core.files import checksum
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Connection, literal
 from dbt_assets.engines.engine import Facts
+from dbt_assets.engines.postgres_catalog import oid
+from dbt_assets.engines.postgres_views import Succession
 from dbt_assets.engines.server import ServerConnection, ServerEngine
 from dbt_assets.engines.settings import Settings, read_settings
+from dbt_assets.engines.views import OwnViews
 from dbt_assets.project.profile import Target
 
 if TYPE_CHECKING:
     import sqlalchemy
 
+RETRY_SECONDS = 1
+_REFUSED_FOR_GOOD = re.compile("authentication|password|does not exist|pg_hba")
 _LIBPQ_KEYS = ("connect_timeout", "sslmode", "sslcert", "sslkey", "sslrootcert", "application_name")
 _RELATION_TYPES = {"r": "table", "p": "table", "f": "table", "v": "view", "m": "materialized_view"}
 
@@ -90,19 +97,37 @@ class Postgres(ServerEngine):
             raise ProjectError("The PostgreSQL driver psycopg is missing.", fix=fix) from None
 
     def connect(self) -> Connection:
-        pool = self.pool
-        try:
-            connection = PostgresConnection(pool)
-        except pool.dialect.loaded_dbapi.Error as error:
-            fix = "Check that the server is up, and the target's settings."
-            raise UnreachableError(str(error).strip(), self.target.settings.where(), fix) from None
+        connection = self._dial(self.settings.retries)
+        with suppress(DatabaseError):  # old servers lack it: it ends the query of a killed client
+            connection.send("set client_connection_check_interval = '1s'")
         for name in ("role", "search_path"):
             if value := getattr(self.settings, name):
                 connection.send(f"select set_config('{name}', {literal(value)}, false)")
         return connection
 
+    def _dial(self, retries: int) -> PostgresConnection:
+        pool = self.pool
+        try:
+            return PostgresConnection(pool, self.notify)
+        except pool.dialect.loaded_dbapi.Error as error:
+            cause = str(error).strip()
+        if retries > 0 and not _REFUSED_FOR_GOOD.search(cause):
+            time.sleep(RETRY_SECONDS)
+            return self._dial(retries - 1)
+        fix = "Check that the server is up, and the target's settings."
+        raise UnreachableError(cause, self.target.settings.where(), fix)
+
+
+class _InterruptedError(DatabaseError):
+    """The statement was stopped from outside, through no fault of its own."""
+
 
 class PostgresConnection(ServerConnection):
+    def __init__(self, pool: sqlalchemy.Engine, notify: Notify) -> None:
+        super().__init__(pool)
+        self.notify = notify
+        self.before_commit: list[str] = []
+
     def explain(self, error: Any) -> DatabaseError:
         self.broken = self.driver.closed
         details = error.diag
@@ -111,10 +136,38 @@ class PostgresConnection(ServerConnection):
             details.message_detail,
             details.message_hint,
         )
-        problem = DatabaseError("\n".join(filter(None, lines)))
+        state = error.sqlstate or ""
+        is_interrupted = self.broken or state.startswith(("40", "53", "55P03", "57"))
+        kind = _InterruptedError if is_interrupted else DatabaseError
+        problem = kind("\n".join(filter(None, lines)))
         problem.offset = int(details.statement_position) - 1 if details.statement_position else None
-        problem.transient = error.sqlstate in ("40001", "40P01")  # serialization failure, deadlock
+        problem.transient = self.broken or state in ("40001", "40P01")  # conflict, deadlock
         return problem
+
+    def attempt(self, work: Callable[[], None]) -> DatabaseError | None:
+        """Within the open transaction, do work that the server may refuse. Gives the refusal."""
+        pending = len(self.before_commit)
+        self.send("savepoint attempt")
+        try:
+            work()
+        except _InterruptedError:
+            raise
+        except DatabaseError as error:
+            self.send("rollback to attempt; release attempt")
+            del self.before_commit[pending:]
+            return error
+        self.send("release attempt")
+        return None
+
+    def commit(self) -> None:
+        statements, self.before_commit = self.before_commit, []
+        for statement in statements:
+            self.send(statement)
+        super().commit()
+
+    def rollback(self) -> None:
+        self.before_commit = []
+        super().rollback()
 
     def schemas(self, database: str | None) -> list[str]:
         return [name for (name,) in self.query("select nspname from pg_namespace")]
@@ -130,7 +183,7 @@ class PostgresConnection(ServerConnection):
     def columns(self, relation: Relation) -> list[Column]:
         rows = self.query(
             "select attname, format_type(atttypid, atttypmod) from pg_attribute"
-            f" where attrelid = {_oid(relation)} and attnum > 0 and not attisdropped"
+            f" where attrelid = {oid(relation)} and attnum > 0 and not attisdropped"
             " order by attnum"
         )
         return [Column.from_description(name, dtype) for name, dtype in rows]
@@ -152,41 +205,37 @@ class PostgresConnection(ServerConnection):
             raise self.explain(error) from None
 
     def cancel(self) -> None:
-        self.driver.cancel_safe()
+        with suppress(self.driver_error):  # it may have been dropped
+            self.driver.cancel_safe()
 
     @contextmanager
     def lock(self, relation: Relation) -> Iterator[None]:
-        key = int(checksum(f"{relation.schema}.{relation.identifier}")[:15], 16)
-        self.send(f"select pg_advisory_lock({key})")
+        name = relation.include(database=False).render()
+        key = int(checksum(name.replace('"', "").lower())[:15], 16)
+        if not self.send(f"select pg_try_advisory_lock({key})", fetch=True).rows[0][0]:
+            self.notify(Message("info", f"Waiting for another run to finish with {name}."))
+            self.send(f"select pg_advisory_lock({key})")
         try:
             yield
         finally:
-            if not self.broken:
-                self.rollback()
+            self.rollback()
+            with suppress(DatabaseError):  # the lock ends with the session
                 self.send(f"select pg_advisory_unlock({key})")
 
-    def swap(self, staged: Relation, existing: Relation) -> None:
-        """Views follow a table through a rename, so they are defined again on its successor."""
-        views = self.query(
-            "select distinct cast(cast(v.oid as regclass) as text), pg_get_viewdef(v.oid),"
-            " array_to_string(v.reloptions, ', ')"
-            " from pg_depend d join pg_rewrite r on r.oid = d.objid"
-            " join pg_class v on v.oid = r.ev_class"
-            f" where d.classid = cast('pg_rewrite' as regclass) and d.refobjid = {_oid(existing)}"
-            " and v.oid <> d.refobjid and v.relkind = 'v'"
-        )
-        if not views:
-            super().swap(staged, existing)
-            return
-        retired = existing.incorporate({"identifier": f"retired_{checksum(str(existing))[:32]}"})
-        self.rename(existing, retired)
-        self.rename(staged, existing)
-        for name, query, options in views:
-            self.send(
-                f"create or replace view {name} {f'with ({options})' if options else ''} as {query}"
-            )
-        self.drop(retired)
+    def replace(self, staged: Relation, existing: Relation, own_views: OwnViews) -> None:
+        Succession(self, existing, own_views).replace(staged)
 
+    @contextmanager
+    def altering(
+        self, table: Relation, columns: Sequence[str], own_views: OwnViews
+    ) -> Iterator[Relation]:
+        with Succession(self, table, own_views).altering(columns) as altered:
+            yield altered
 
-def _oid(relation: Relation) -> str:
-    return f"to_regclass({literal(relation.render())})"
+    @contextmanager
+    def joining_whole_tables(self) -> Iterator[None]:
+        """Temporary tables have no statistics, and a guess of one row makes a join quadratic."""
+        [(before,)] = self.query("show enable_nestloop")
+        self.send("set local enable_nestloop = off")
+        yield
+        self.send(f"set local enable_nestloop = {before}")

@@ -7,6 +7,9 @@ from typing import Any
 from dbt_assets.core.events import Result
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Connection, Reply
+from dbt_assets.engines.views import OwnView
+from dbt_assets.materializations.history import holds_history, refuse_takeover
+from dbt_assets.materializations.own_views import own_view
 from dbt_assets.templating.run_scope import RunScope
 
 
@@ -56,6 +59,7 @@ class Build:
         self.run_hooks("pre-hook", inside_transaction=False)
         with self.connection.transaction():
             self.run_hooks("pre-hook", inside_transaction=True)
+            self.connection.begin()  # a hook may have committed
             yield
             self.finish()
         self.run_hooks("post-hook", inside_transaction=False)
@@ -88,8 +92,11 @@ class Build:
         if existing is not None and type == "view" and not self.engine.facts.renames_views:
             self.connection.drop(existing)
             existing = None
-        if existing is None or (in_place and existing.type == type):
+        in_place = in_place and existing is not None and existing.type == type
+        if existing is None or (in_place and not holds_history(self.scope, existing)):
             reply = create(target)
+            if existing is not None:
+                self.connection.keep_views(target, self.own_view)
             self.engine.catalog.add(target)
         else:
             aside = self.aside(type)
@@ -105,9 +112,13 @@ class Build:
             self.engine.catalog.doubt(leftover)
         return aside
 
+    def own_view(self, schema: str, name: str) -> OwnView | None:
+        return own_view(self.scope.invocation, schema, name)
+
     def publish(self, aside: Relation) -> None:
         if existing := self.existing:
-            self.connection.swap(aside, existing)
+            refuse_takeover(self.scope, existing, aside)
+            self.connection.replace(aside, existing, self.own_view)
         else:
             self.connection.rename(aside, self.relation)
         self.engine.catalog.add(self.relation.incorporate(type=aside.type))

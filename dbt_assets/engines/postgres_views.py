@@ -1,0 +1,221 @@
+"""Replacing or altering a PostgreSQL relation beneath its views, within the open transaction.
+
+A view is bound to the relation, not to its name. In order of preference, we:
+
+1. define the views again on the successor, which leaves all else about them as it is;
+2. pour the new rows into the old table, if its views are materialized or not ours to define;
+3. make the views anew, with their owners, grants, comments, indexes and triggers.
+
+A view of the project's that cannot be made yet keeps reading the old relation, under a retired
+name, until its own turn in the run. So no view is ever missing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+from msgspec import Struct
+
+from dbt_assets.core.errors import DatabaseError
+from dbt_assets.core.relation import Relation
+from dbt_assets.engines import postgres_catalog as catalog
+from dbt_assets.engines.connection import keyword, literal
+from dbt_assets.engines.views import OwnViews, broken_view
+
+if TYPE_CHECKING:
+    from dbt_assets.engines.postgres import PostgresConnection
+
+
+class View(Struct, frozen=True):
+    oid: int
+    schema: str
+    name: str
+    type: str
+    query: str
+    options: str
+    owner: str
+    is_ours: bool  # we may define it again
+    is_populated: bool
+    parents: list[int]
+
+    @property
+    def relation(self) -> Relation:
+        return Relation(None, self.schema, self.name, self.type)
+
+    def redefined(self, query: str) -> str:
+        return f"create or replace view {self.relation} {self.options} as\n{query}\n"
+
+
+class Succession:
+    def __init__(self, connection: PostgresConnection, existing: Relation, own: OwnViews) -> None:
+        self.connection = connection
+        self.existing = existing
+        self.own = own
+        self.retired: list[Relation] = []  # parents first
+        self.is_deferred = False
+
+    def replace(self, staged: Relation) -> None:
+        connection, existing = self.connection, self.existing
+        [(has_views, has_grants, has_retired)] = connection.query(catalog.survey(existing))
+        if has_views:
+            self._replace_beneath_views(staged, has_grants)
+        else:
+            if has_grants:
+                self._copy_access(existing, staged)
+            self._send(f"drop {keyword(existing)} {existing}", _rename(staged, existing))
+        while has_retired and (unused := self._statements(catalog.DROP_UNUSED_RETIRED)):
+            self._send(*unused)
+
+    @contextmanager
+    def altering(self, columns: Sequence[str]) -> Iterator[Relation]:
+        """PostgreSQL alters no column that a view reads, so the views wait on a copy."""
+        table = self.existing
+        if not columns or not self.connection.query(catalog.readers_of(table, columns)):
+            yield table
+            return
+        stand_in = _retired_name(table)
+        self._send(f"create table {stand_in} as table {table}")
+        self._copy_access(table, stand_in)
+        self._hand_over(stand_in)
+        original = self.retired.pop(0)
+        self._drop_retired()
+        yield original
+        self._hand_over(original)
+        self._drop_retired()
+
+    def _replace_beneath_views(self, staged: Relation, has_grants: bool) -> None:
+        connection, existing = self.connection, self.existing
+        if staged.is_view and existing.is_view:
+            [(query, options)] = connection.query(catalog.definition(staged))
+            redefine = f"create or replace view {existing} {options} as {query}"
+            if not connection.attempt(partial(self._send, redefine, f"drop view {staged}")):
+                return
+        if has_grants:
+            self._copy_access(existing, staged)
+        views = self._views(deep=False)
+        are_ours = all(view.is_ours for view in views)
+        if are_ours and all(view.type == "view" for view in views):
+            if not connection.attempt(partial(self._redefine, staged, views)):
+                return
+        elif staged.is_table and existing.is_table:
+            is_alike = connection.columns(staged) == connection.columns(existing)
+            if (is_alike or not are_ours) and not connection.attempt(partial(self._refill, staged)):
+                return
+        self._hand_over(staged)
+        self._drop_retired()
+
+    def _views(self, deep: bool) -> list[View]:
+        """Parents first. Changes to two parents of one view take turns, and do not deadlock."""
+        self.connection.send(catalog.take_turn(self.existing, deep))
+        return [View(*row) for row in self.connection.query(catalog.views(self.existing, deep))]
+
+    def _redefine(self, staged: Relation, views: list[View]) -> None:
+        retired = _retired_name(self.existing)
+        self._send(
+            # This changes nothing, but locks the views before their table, as their readers do.
+            *(f"alter view {view.relation} owner to {view.owner}" for view in views),
+            _rename(self.existing, retired),
+            _rename(staged, self.existing),
+            *(view.redefined(view.query) for view in views),
+            f"drop {keyword(retired)} {retired}",
+        )
+
+    def _refill(self, staged: Relation) -> None:
+        table = self.existing
+        old, new = (
+            {c.quoted: c.data_type for c in self.connection.columns(r)} for r in (table, staged)
+        )
+        gone = [name for name in old if old[name] != new.get(name)]
+        added = [name for name in new if old.get(name) != new[name]]
+        self._send(
+            *self._statements(catalog.drop_indexes(table)),  # hooks will make them again
+            f"truncate {table}",
+            *(f"alter table {table} drop column {name}" for name in gone),
+            *(f"alter table {table} add column {name} {new[name]}" for name in added),
+            *self._statements(catalog.copy_not_nulls(staged, table)),
+            f"insert into {table} ({', '.join(new)}) select * from {staged}",
+        )
+        constraints = self._statements(catalog.copy_constraints(staged, table))
+        self._send(f"drop table {staged}", *constraints)
+
+    def _hand_over(self, successor: Relation) -> None:
+        views = self._views(deep=True)
+        [(oid,)] = self.connection.query(f"select cast({catalog.oid(self.existing)} as oid)")
+        self.retired.append(retired := _retired_name(self.existing))
+        self._send(_rename(self.existing, retired), _rename(successor, self.existing))
+        replaced = {oid}
+        for view in views:
+            if replaced.isdisjoint(view.parents):
+                continue
+            error = self._rebind(view, view.query, replaced)
+            if error is None:
+                continue
+            own = self.own(view.schema, view.name)
+            if own and own.query and not self._rebind(view, own.query, replaced):
+                continue
+            if not (own and own.is_selected and view.type == "view"):
+                raise broken_view(f"{view.schema}.{view.name}", own, self.existing, error)
+            self.is_deferred = True
+
+    def _rebind(self, view: View, query: str, replaced: set[int]) -> DatabaseError | None:
+        attempt = self.connection.attempt
+        if view.type == "view" and not attempt(partial(self._send, view.redefined(query))):
+            return None
+        retired = _retired_name(view.relation)
+        if error := attempt(partial(self._recreate, view, query, retired)):
+            return error
+        replaced.add(view.oid)
+        self.retired.append(retired)
+        return None
+
+    def _recreate(self, view: View, query: str, retired: Relation) -> None:
+        relation, is_stored = view.relation, view.type != "view"
+        extras = self._statements(catalog.indexes_and_triggers(relation))
+        self._send(
+            *self._statements(catalog.drop_indexes(relation)),
+            _rename(relation, retired),
+            f"create {keyword(relation)} {relation} {view.options} as\n{query}\n"
+            + ("with no data" if is_stored else ""),
+            f"alter {keyword(relation)} {relation} owner to {view.owner}",
+            *extras,
+            # A refresh runs the query with its owner's rights, not ours.
+            *([f"refresh materialized view {relation}"] if is_stored and view.is_populated else []),
+        )
+        self._send(*self._statements(catalog.copy_comments(retired, relation)))
+        self._copy_access(retired, relation)
+
+    def _drop_retired(self) -> None:
+        while self.retired:
+            relation = self.retired.pop()
+            drop = partial(self.connection.drop, relation)
+            if not self.is_deferred:
+                drop()
+            elif self.connection.attempt(drop):  # hooks will want the names of its indexes
+                self._send(*self._statements(catalog.drop_indexes(relation)))
+
+    def _copy_access(self, old: Relation, new: Relation) -> None:
+        """Grants without their row security would show too much. Hooks get to set it first."""
+        self._send(*self._statements(catalog.copy_grants(old, new)))
+        for policy in self._statements(catalog.copy_policies(old, self.existing)):
+            block = f"begin {policy}; exception when duplicate_object then null; end"
+            self.connection.before_commit.append(f"do {literal(block)}")
+
+    def _statements(self, query: str) -> list[str]:
+        return [statement for (statement,) in self.connection.query(query)]
+
+    def _send(self, *statements: str) -> None:
+        if statements:
+            self.connection.send(";\n".join(statements))
+
+
+def _retired_name(relation: Relation) -> Relation:
+    return relation.incorporate({"identifier": catalog.RETIRED + uuid4().hex})
+
+
+def _rename(relation: Relation, to: Relation) -> str:
+    name = to.include(database=False, schema=False)
+    return f"alter {keyword(relation)} {relation} rename to {name}"
