@@ -1,48 +1,46 @@
-"""Checks on incoming rows, made before they touch a table that holds data."""
+"""Checks on the keys of incoming rows, made before they touch a table that holds data."""
 
 import re
 from collections.abc import Sequence
 
-from dbt_assets.core.column import Column
-from dbt_assets.core.errors import DatabaseError, DataError, did_you_mean
+from dbt_assets.core.errors import DataError, did_you_mean
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.values import as_list
 from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.columns import NAME, Columns, is_name
 
-_NAME = r'(?:[^\W\d][\w$]*|"[^"]+"|\[[^]]+]|`[^`]+`)'
-_NAMES = re.compile(rf"\s*{_NAME}(?:\s*,\s*{_NAME})*\s*")
+_NAMES = re.compile(rf"\s*{NAME}(?:\s*,\s*{NAME})*\s*")
 
 
-def unique_key(build: Build) -> list[str]:
-    """The parts of the key, each a column's name or an expression."""
-    written = [str(key) for key in as_list(build.config.get("unique_key")) if key]
+def key_parts(unique_key: object) -> list[str]:
+    """The parts of a key, each a column's name or an expression."""
+    written = [str(key) for key in as_list(unique_key) if key]
     return [
         part
         for key in written
-        for part in (re.findall(_NAME, key) if _NAMES.fullmatch(key) else [key])
+        for part in (re.findall(NAME, key) if _NAMES.fullmatch(key) else [key])
     ]
 
 
-def is_column(key: str) -> bool:
-    return re.fullmatch(_NAME, key) is not None
-
-
-def find_column(name: str, columns: Sequence[Column]) -> Column | None:
-    bare = name[1:-1] if name[0] in '"[`' else name
-    alike = [column for column in columns if column.name.lower() == bare.lower()]
-    return next((column for column in alike if column.name == bare), alike[0] if alike else None)
-
-
-def require_columns(
-    build: Build, setting: str, names: Sequence[str], columns: Sequence[Column]
-) -> None:
-    for name in filter(is_column, names):
-        if find_column(name, columns) is None:
+def require_columns(build: Build, setting: str, names: Sequence[str], columns: Columns) -> None:
+    for name in names:
+        if is_name(name) and columns.named(name) is None:
             cause = f"`{setting}` names the column {name}, which the query does not give."
-            fix = did_you_mean(
-                name, (c.name for c in columns), f"Select it, or change `{setting}`."
-            )
+            otherwise = f"Select it, or change `{setting}`."
+            fix = did_you_mean(name, (column.name for column in columns), otherwise)
             raise DataError(cause, build.node.line_of(setting), fix)
+
+
+def require_stored_key(
+    build: Build, table: Relation, keys: Sequence[str], incoming: Columns, stored: Columns
+) -> None:
+    """Old rows would have NULL for a new part of the key, so each would get a twin."""
+    if new := [c.name for key in keys for c in incoming.used_in(key) if not stored.like(c)]:
+        cause = f"`unique_key` uses {', '.join(new)}, which the rows in {table} do not have."
+        fix = "Add the column to the table and fill it in, or restore the old key."
+        if build.node.kind == "model":
+            fix += " Or run with --full-refresh."
+        raise DataError(f"{cause} Nothing was changed.", build.node.line_of("unique_key"), fix)
 
 
 def count_rows_where(build: Build, relation: Relation, conditions: Sequence[str]) -> Sequence[int]:
@@ -51,44 +49,49 @@ def count_rows_where(build: Build, relation: Relation, conditions: Sequence[str]
     return build.connection.query(build.macro("count_rows_where_sql", relation, conditions))[0]
 
 
-def match_null_keys(
-    build: Build, staged: Relation, keys: Sequence[str], columns: Sequence[Column]
+def check_keys(
+    build: Build, rows: Relation, keys: Sequence[str], columns: Columns, unique: bool
 ) -> None:
-    """Have `keys_match` treat NULLs as equal in the key parts that have any: it costs speed."""
-    nulls = count_rows_where(build, staged, [f"({key}) is null" for key in keys])
-    found = (find_column(key, columns) for key in keys) if all(map(is_column, keys)) else ()
+    if unique:
+        refuse_repeats(build, keys, survey_keys(build, rows, keys, columns))
+    else:
+        nulls = count_rows_where(build, rows, [f"{columns.qualify(k)} is null" for k in keys])
+        _match_nulls(build, rows, keys, columns, nulls)
+
+
+def survey_keys(build: Build, rows: Relation, keys: Sequence[str], columns: Columns) -> int:
+    """One query finds the parts that have NULLs, and gives how many keys are repeated."""
+    repeated, *nulls = count_odd_keys(build, rows, keys, columns) if keys else [0]
+    _match_nulls(build, rows, keys, columns, nulls)
+    return repeated
+
+
+def count_odd_keys(
+    build: Build, rows: Relation | str, keys: Sequence[str], columns: Columns
+) -> Sequence[int]:
+    parts = [columns.qualify(key) for key in keys]
+    return build.connection.query(build.macro("repeated_keys_sql", rows, parts))[0]
+
+
+def refuse_repeats(build: Build, keys: Sequence[str], repeated: int) -> None:
+    if repeated:
+        cause = f"The query gives duplicate rows for {repeated} value(s) of the key"
+        cause += f" {', '.join(keys)}. Nothing was changed."
+        fix = "Keep one row for each key, or add the missing columns to `unique_key`."
+        raise DataError(cause, build.node.line_of("unique_key"), fix)
+
+
+def _match_nulls(
+    build: Build, rows: Relation, keys: Sequence[str], columns: Columns, nulls: Sequence[int]
+) -> None:
+    """`keys_match` treats NULLs as equal only in the parts that have any: it costs speed."""
     build.scope.bound["nullable_keys"] = {
-        key: column.data_type
-        for key, column, count in zip(keys, found, nulls, strict=False)
-        if column and count
+        key: _type_of(build, rows, key, columns)
+        for key, count in zip(keys, nulls, strict=True)
+        if count
     }
 
 
-def refuse_duplicate_keys(build: Build, staged: Relation, keys: Sequence[str]) -> None:
-    [(repeated,)] = build.connection.query(build.macro("repeated_keys_sql", staged, keys))
-    if repeated:
-        cause = (
-            f"The query gives duplicate rows for {repeated} value(s) of the key {', '.join(keys)}."
-        )
-        fix = "Keep one row for each key, or add the missing columns to `unique_key`."
-        raise DataError(f"{cause} Nothing was changed.", build.node.line_of("unique_key"), fix)
-
-
-def refuse_narrowing(
-    build: Build, relation: Relation, columns: Sequence[Column], kept_as: Sequence[Column]
-) -> None:
-    """Databases round, cut and reformat values that they store in a column of another type."""
-    for column in columns:
-        other = find_column(column.quoted, kept_as)
-        if other is None or other.data_type == column.data_type:
-            continue
-        cause = f"The column {column.name} holds {column.data_type} values"
-        cause += f" that would change if stored as {other.data_type}. Nothing was changed."
-        fix = "Cast it in the query, or widen the table with `on_schema_change` or --full-refresh."
-        try:
-            changes = build.macro("changes_when_cast", column, other.data_type)
-            [changed] = count_rows_where(build, relation, [changes])
-        except DatabaseError as error:
-            raise DataError(f"{cause}\n{error.cause}", build.node.where, fix) from None
-        if changed:
-            raise DataError(cause, build.node.where, fix)
+def _type_of(build: Build, rows: Relation, expression: str, columns: Columns) -> str:
+    query = f"select {columns.qualify(expression)} as part from {rows}"
+    return (columns.named(expression) or build.connection.describe(query)[0]).data_type

@@ -1,5 +1,8 @@
 """Incremental models: new rows go into the table that is there."""
 
+import re
+
+from dbt_assets.core.column import Column
 from dbt_assets.core.errors import ProjectError, did_you_mean
 from dbt_assets.core.events import Result
 from dbt_assets.core.relation import Relation
@@ -7,10 +10,13 @@ from dbt_assets.core.values import as_list
 from dbt_assets.engines.connection import Reply
 from dbt_assets.materializations import guards
 from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.columns import Columns
+from dbt_assets.materializations.history import refuse_takeover
 from dbt_assets.materializations.rebuilt import table
-from dbt_assets.materializations.schema_change import reconcile
+from dbt_assets.materializations.schema_change import fit, mismatch, reconcile
 
 STRATEGIES = ("append", "delete+insert", "merge", "microbatch")
+_ALIAS = "DBT_INTERNAL_DEST."
 
 
 def incremental(build: Build) -> Result:
@@ -19,7 +25,10 @@ def incremental(build: Build) -> Result:
         return table(build)
     sql = build.sql
     with build.changing():
-        return build.success(add_rows(build, build.stage(sql), build.relation))
+        staged = build.stage(sql)
+        if build.options.empty:  # an aggregate of no rows is still a row, and a wrong one
+            build.run(build.macro("get_delete_sql", staged, ["1 = 1"]))
+        return build.success(add_rows(build, staged, build.relation))
 
 
 def starts_afresh(build: Build) -> bool:
@@ -40,25 +49,53 @@ def strategy_macro(build: Build) -> str:
 def add_rows(build: Build, staged: Relation, target: Relation) -> Reply:
     """Within the open transaction, move the staged rows into the target."""
     config, target = build.config, target.incorporate(type="table")
-    strategy = config["incremental_strategy"] or build.engine.facts.keyed_strategy
-    keys = guards.unique_key(build) if strategy != "append" else []
-    incoming = build.connection.columns(staged)
-    if strategy in STRATEGIES:
-        guards.require_columns(build, "unique_key", keys, incoming)
-    columns = reconcile(build, target, incoming, config["on_schema_change"])
-    if strategy in STRATEGIES:  # a project's own strategy may mean anything by its key and columns
-        guards.refuse_narrowing(build, staged, incoming, kept_as=columns)
-        guards.match_null_keys(build, staged, keys, columns)
-        if keys and strategy != "delete+insert":
-            guards.refuse_duplicate_keys(build, staged, keys)
-    predicates = config.get("incremental_predicates") or config.get("predicates")
+    strategy = config["incremental_strategy"] or "default"
+    strategy = build.engine.facts.keyed_strategy if strategy == "default" else strategy
+    keys = guards.key_parts(config["unique_key"]) if strategy != "append" else []
+    refuse_takeover(build.scope, target, staged)
+    columns = _prepare(build, staged, target, keys, strategy)
     arguments = {
         "target_relation": target,
         "temp_relation": staged,
-        "unique_key": keys if len(keys) > 1 else config["unique_key"],
+        "unique_key": keys if len(keys) > 1 and strategy in STRATEGIES else config["unique_key"],
         "dest_columns": columns,
-        "incremental_predicates": as_list(predicates) or None,
+        "incremental_predicates": _predicates(build, target, strategy) or None,
     }
     reply = build.run(build.macro(strategy_macro(build), arguments))
     build.connection.drop(staged)
     return reply
+
+
+def _prepare(
+    build: Build, staged: Relation, target: Relation, keys: list[str], strategy: str
+) -> list[Column]:
+    """Guard and alter the table. Gives its columns that the new rows fill."""
+    incoming, stored = Columns.of(build.engine, staged), Columns.of(build.engine, target)
+    policy = build.config["on_schema_change"]
+    missing = [old for old in stored if not incoming.like(old)] if policy == "ignore" else []
+    if strategy in STRATEGIES:
+        guards.require_columns(build, "unique_key", keys, incoming)
+        guards.require_stored_key(build, target, keys, incoming, stored)
+        if missing:
+            raise mismatch(build, (), missing, ())
+    elif not all(incoming.named(key) and stored.named(key) for key in keys):
+        keys = []  # a project's own strategy may mean anything by its key
+    stored = reconcile(build, target, stored, incoming, policy)
+    stored = fit(build, staged, incoming, target, stored)
+    filled = Columns(build.engine, filter(incoming.like, stored))
+    build.scope.bound["incoming_columns"] = filled
+    guards.check_keys(build, staged, keys, filled, unique=strategy in ("merge", "microbatch"))
+    return list(stored if missing else filled)
+
+
+def _predicates(build: Build, target: Relation, strategy: str) -> list[str]:
+    """dbt's adapters have several names for the table in a `delete`. Ours has one."""
+    written = as_list(build.config.get("incremental_predicates") or build.config.get("predicates"))
+    if strategy not in ("delete+insert", "microbatch"):
+        return written
+    names = (target.render(), build.engine.quote(str(target.identifier)), str(target.identifier))
+    other_name = rf"(?<![\w.\"'])(?:DBT_INCREMENTAL_TARGET|{'|'.join(map(re.escape, names))})\."
+    return [
+        text if re.search(r"(?i)\bselect\b", text) else re.sub(f"(?i){other_name}", _ALIAS, text)
+        for text in map(str, written)
+    ]

@@ -4,100 +4,124 @@ A first build or full refresh fills a table aside and then publishes it, so a ru
 half way leaves no hole for later runs to pass over.
 """
 
+from functools import partial
+
 from dbt_assets.core.errors import DataError, DbtAssetsError, UnreachableError
 from dbt_assets.core.events import Batch, Result, Status
 from dbt_assets.core.relation import Relation
-from dbt_assets.core.time import Window, parse_time, periods, shift
+from dbt_assets.core.time import Window
 from dbt_assets.materializations import guards
+from dbt_assets.materializations.batch_windows import (
+    batch_build,
+    batch_windows,
+    is_within,
+    missed_windows,
+    refuse_partial_refresh,
+)
 from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.columns import Columns
 from dbt_assets.materializations.incremental import add_rows, starts_afresh
-from dbt_assets.templating.run_scope import RunScope
+from dbt_assets.materializations.retries import with_retries
 
 ERRORS_SHOWN = 3
 
 
 def microbatch(build: Build) -> Result:
-    afresh, existing = starts_afresh(build), build.existing
-    if not afresh and build.options.reads_partial_data:
-        message = "Left as it is: part of the data would replace whole batches."
+    afresh, existing, connection = starts_afresh(build), build.existing, build.connection
+    windows = batch_windows(build, afresh)
+    if not windows or (not afresh and build.options.empty):
+        message = "Left as it is: there is no whole batch to build."
         return Result(node=build.node, status="success", message=message)
-    for inside_transaction in (False, True):
-        build.run_hooks("pre-hook", inside_transaction)
-    build.connection.commit()
+    if afresh and existing is not None:
+        refuse_partial_refresh(build, existing, windows)
+    batch_build(build, windows[0]).run_hooks("pre-hook", inside_transaction=False)
+    missed = [] if afresh else missed_windows(build, windows)
 
-    target = build.aside("table") if afresh else build.relation
-    created, batches, rows = not afresh, [], 0
-    for window in batch_windows(build, afresh):
+    run = _Batches(build, build.aside("table") if afresh else build.relation, afresh)
+    batches = []
+    for window in (*missed, *windows):
         try:
-            with build.connection.transaction():
-                rows += _run_batch(build, window, target, created)
+            work = partial(run.build, window, may_shrink=window not in missed[:1])
+            with_retries(build.scope, work, reconnect=False)  # our lock went with the connection
         except DbtAssetsError as error:
-            if isinstance(error, UnreachableError) or build.scope.invocation.cancelled:
+            is_cut_off = isinstance(error, UnreachableError) or connection.broken
+            if is_cut_off or build.scope.invocation.cancelled:
                 raise
             batches.append(Batch(window, str(error)))
         else:
-            created = True
             batches.append(Batch(window))
 
     failed = [batch for batch in batches if batch.error]
     if afresh and failed and existing is not None:  # the old table has what the new one lacks
-        build.connection.drop(target)
+        connection.drop(run.target)
         batches = [Batch(b.window, b.error or "The full refresh was undone.") for b in batches]
-    elif created:
-        with build.connection.transaction():
+    elif run.has_begun:
+        last = batch_build(build, windows[-1])
+        with connection.transaction():
             if afresh:
-                build.publish(target)
-            build.finish()
-        build.run_hooks("post-hook", inside_transaction=False)
-    return _result(build, batches, failed, rows, afresh)
+                build.publish(run.target)
+            last.finish()
+        last.run_hooks("post-hook", inside_transaction=False)
+    return _result(build, batches, failed, run.rows, afresh)
 
 
-def batch_windows(build: Build, afresh: bool) -> list[Window]:
-    if build.scope.chosen_batches is not None:
-        return build.scope.chosen_batches
-    config, options = build.config, build.options
-    grain, begin = config["batch_size"], parse_time(config["begin"])
-    present = options.as_of or build.scope.invocation.started_at
-    start = begin if afresh else max(begin, shift(present, grain, -int(config["lookback"])))
-    window = options.event_time or Window(start, shift(max(present, begin), grain, 1))
-    if options.sample:
-        window = Window(
-            max(window.start, options.sample.start), min(window.end, options.sample.end)
-        )
-    return periods(window, grain)[-1:] if options.empty else periods(window, grain)
+class _Batches:
+    def __init__(self, model: Build, target: Relation, afresh: bool) -> None:
+        self.model = model
+        self.target = target.incorporate(type="table")
+        self.afresh = afresh
+        self.has_begun = False
+        self.rows = 0
+
+    def build(self, window: Window, may_shrink: bool) -> None:
+        """Pre-hooks stand or fall with the first batch, so a failure undoes what they delete."""
+        model, exists = self.model, self.has_begun or not self.afresh
+        batch = batch_build(model, window, this=self.target, is_incremental=lambda: exists)
+        batch.scope.main_statements = model.scope.main_statements = []
+        model.scope.compiled_code = sql = batch.sql
+        with batch.connection.transaction():
+            if not self.has_begun:
+                batch_build(model, window).run_hooks("pre-hook", inside_transaction=True)
+                batch.connection.begin()
+            rows = self._store(batch, batch.stage(sql), window, exists, may_shrink)
+        self.has_begun = True
+        self.rows += rows
+
+    def _store(
+        self, batch: Build, staged: Relation, window: Window, exists: bool, may_shrink: bool
+    ) -> int:
+        columns = Columns.of(batch.engine, staged)
+        keys = guards.key_parts(batch.config["unique_key"])
+        if not keys:
+            guards.require_columns(batch, "event_time", [batch.config["event_time"]], columns)
+            _keep_to_window(batch, staged, columns, window)
+        if not exists:
+            guards.require_columns(batch, "unique_key", keys, columns)
+            guards.check_keys(batch, staged, keys, columns, unique=True)
+            query = f"select * from {staged}"
+            rows = batch.run(batch.macro("get_create_table_as_sql", False, self.target, query))
+            batch.connection.drop(staged)
+            return rows.rows_affected or 0
+        if not (keys or may_shrink):  # nobody asked for it, and its inputs may have expired
+            inside = [is_within(batch, columns, window)]
+            new, old = (guards.count_rows_where(batch, r, inside) for r in (staged, self.target))
+            if new[0] < old[0]:
+                batch.connection.drop(staged)
+                return 0
+        return add_rows(batch, staged, self.target).rows_affected or 0
 
 
-def _run_batch(build: Build, window: Window, target: Relation, created: bool) -> int:
-    scope = RunScope(build.scope.invocation, build.node, window)
-    scope.bound |= {"this": target, "is_incremental": lambda: created}
-    scope.main_statements = build.scope.main_statements = []
-    batch = Build(scope)
-    build.scope.compiled_code = batch.sql
-    staged = batch.stage(batch.sql)
-    if not guards.unique_key(batch):
-        _keep_to_window(batch, staged, window)
-    if created:
-        return add_rows(batch, staged, target).rows_affected or 0
-    reply = batch.run(
-        batch.macro("get_create_table_as_sql", False, target, f"select * from {staged}")
-    )
-    batch.connection.drop(staged)
-    return reply.rows_affected or 0
-
-
-def _keep_to_window(batch: Build, staged: Relation, window: Window) -> None:
+def _keep_to_window(batch: Build, staged: Relation, columns: Columns, window: Window) -> None:
     """Without a key, a row outside its batch would be doubled or deleted by other batches."""
-    column = batch.config["event_time"]
-    inside = batch.macro("event_time_filter", column, window.start, window.end)
-    outside, untimed = guards.count_rows_where(
-        batch, staged, [f"not ({inside})", f"{column} is null"]
-    )
+    column, is_outside = batch.config["event_time"], f"not ({is_within(batch, columns, window)})"
+    conditions = [is_outside, f"{columns.qualify(column)} is null"]
+    outside, untimed = guards.count_rows_where(batch, staged, conditions)
     if untimed or (outside and batch.scope.filtered_inputs):
         cause = f"{outside + untimed} row(s) have a {column} that is NULL or outside the batch."
-        fix = "Give the model a `unique_key`, or an `event_time` that follows its inputs'."
+        fix = "Give the model a `unique_key`, or an `event_time` in UTC that follows its inputs'."
         raise DataError(cause, batch.node.line_of("event_time"), fix)
     if outside:  # every batch sees every row, so each row is some batch's
-        batch.run(batch.macro("get_delete_sql", staged, [f"not ({inside})"]))
+        batch.run(batch.macro("get_delete_sql", staged, [is_outside]))
 
 
 def _result(

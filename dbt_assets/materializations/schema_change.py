@@ -6,39 +6,82 @@ from dbt_assets.core.column import Column
 from dbt_assets.core.errors import DataError
 from dbt_assets.core.relation import Relation
 from dbt_assets.materializations.build import Build
-from dbt_assets.materializations.guards import find_column, refuse_narrowing
+from dbt_assets.materializations.columns import Columns
+from dbt_assets.materializations.narrowing import kind_of, narrowed, refusal
 
 
 def reconcile(
-    build: Build, table: Relation, incoming: Sequence[Column], policy: str
-) -> list[Column]:
-    """Alter the table as `on_schema_change` says. Gives its columns that the new rows fill."""
-    stored = build.connection.columns(table)
-    pairs = [(new, old) for new in incoming if (old := find_column(new.quoted, stored))]
-    added = [new for new in incoming if not find_column(new.quoted, stored)]
-    removed = [old for old in stored if not find_column(old.quoted, incoming)]
-    widened = [new for new, old in pairs if old.can_expand_to(new)]
-    retyped = [new for new, old in pairs if _is_retyped(new, old)]
-    if (policy == "fail" and (added or removed or retyped)) or (policy == "ignore" and removed):
-        changes = {"new": added, "missing": removed, "of another type": retyped}
-        listed = [f"{c.name} is {change}" for change, columns in changes.items() for c in columns]
-        fix = "Let `on_schema_change` alter the table, or run with --full-refresh."
-        cause = f"The query's columns are not the table's: {', '.join(listed)}."
-        raise DataError(cause, build.node.where, fix)
-
+    build: Build, table: Relation, stored: Columns, incoming: Columns, policy: str
+) -> Columns:
+    """Alter the table as `on_schema_change` says. Gives the columns that it has then."""
+    pairs = [(old, new) for new in incoming if (old := stored.like(new))]
+    added = [new for new in incoming if not stored.like(new)]
+    removed = [old for old in stored if not incoming.like(old)]
+    retyped = [(old, new) for old, new in pairs if _is_retyped(old, new)]
+    if policy == "fail" and (added or removed or retyped):
+        raise mismatch(build, added, removed, [new for _, new in retyped])
     if policy != "sync_all_columns":
         removed, retyped = [], []
-    if policy == "ignore":
-        added = []
-    refuse_narrowing(build, table, stored, kept_as=retyped)
-    for column in (*widened, *retyped):
-        build.scope.call("alter_column_type", table, column.name, column.data_type)
-    if added or removed:
-        build.scope.call("alter_relation_add_remove_columns", table, added, removed)
-    if added or removed or widened or retyped:
-        stored = build.connection.columns(table)
-    return [column for column in stored if find_column(column.quoted, incoming)]
+    if lossy := narrowed(build, table, retyped):
+        raise refusal(build, lossy)
+    changed = [new for old, new in pairs if _is_wider(old, new)] + [new for _, new in retyped]
+    return alter(build, table, changed, [] if policy == "ignore" else added, removed) or stored
 
 
-def _is_retyped(new: Column, old: Column) -> bool:
-    return new.data_type != old.data_type and not (new.is_string() and old.is_string())
+def fit(
+    build: Build, staged: Relation, incoming: Columns, table: Relation, stored: Columns
+) -> Columns:
+    """See that the staged values will be stored unchanged. Gives the table's columns.
+
+    Text that is too long widens its column. Staged columns of another kind than the table's are
+    converted, so that the two compare rightly.
+    """
+    moves = [(new, old) for new in incoming if (old := stored.like(new))]
+    lossy = narrowed(build, staged, moves)
+    is_fixed = build.config.get("contract", {}).get("enforced")
+    if refused := [(new, old) for new, old in lossy if is_fixed or not old.can_expand_to(new)]:
+        raise refusal(build, refused)
+    for new, old in moves:
+        if kind_of(new) != kind_of(old):
+            build.scope.call("alter_column_type", staged, new.name, old.data_type)
+    return alter(build, table, [new for new, _ in lossy]) or stored
+
+
+def alter(
+    build: Build,
+    table: Relation,
+    retyped: Sequence[Column],
+    added: Sequence[Column] = (),
+    removed: Sequence[Column] = (),
+) -> Columns | None:
+    """Gives the table's new columns, if there was anything to do."""
+    if not (retyped or added or removed):
+        return None
+    names = [column.name for column in (*retyped, *removed)]
+    with build.connection.altering(table, names, build.own_view) as altered:
+        for column in retyped:
+            build.scope.call("alter_column_type", altered, column.name, column.data_type)
+        if added or removed:
+            build.scope.call("alter_relation_add_remove_columns", altered, added, removed)
+    return Columns.of(build.engine, table)
+
+
+def mismatch(
+    build: Build, added: Sequence[Column], removed: Sequence[Column], retyped: Sequence[Column]
+) -> DataError:
+    changes = {"new": added, "missing": removed, "of another type": retyped}
+    listed = [f"{c.name} is {change}" for change, columns in changes.items() for c in columns]
+    fix = "Let `on_schema_change` alter the table, or run with --full-refresh."
+    cause = f"The query's columns are not the table's: {', '.join(listed)}."
+    return DataError(cause, build.node.where, fix)
+
+
+def _is_wider(old: Column, new: Column) -> bool:
+    if kind_of(old) == "untyped":
+        return kind_of(new) != "untyped"
+    return bool(new.char_size) and old.can_expand_to(new)
+
+
+def _is_retyped(old: Column, new: Column) -> bool:
+    kinds = {kind_of(old), kind_of(new)}
+    return new.data_type != old.data_type and kinds != {"text"} and "untyped" not in kinds

@@ -32,7 +32,7 @@
         {{ get_incremental_merge_sql(arg_dict) }}
     {%- else -%}
         {%- set batch = model.batch -%}
-        {%- set in_batch = event_time_filter(config.get('event_time'), batch.event_time_start, batch.event_time_end) -%}
+        {%- set in_batch = event_time_filter(column_of(none, config.get('event_time')), batch.event_time_start, batch.event_time_end) -%}
         {{ get_delete_sql(arg_dict.target_relation, [in_batch] + (arg_dict.incremental_predicates or [])) }};
         {{ get_incremental_append_sql(arg_dict) }}
     {%- endif -%}
@@ -41,6 +41,11 @@
 
 {% macro default__event_time_filter(column, start, end) -%}
     {{ column }} >= '{{ start }}' and {{ column }} < '{{ end }}'
+{%- endmacro %}
+
+
+{% macro default__latest_event_sql(relation, column, start, end) -%}
+select max({{ column }}) as latest from {{ relation }} where {{ event_time_filter(column, start, end) }}
 {%- endmacro %}
 
 
@@ -65,8 +70,10 @@ where ({{ conditions | join(')\n  and (') }})
 {%- endmacro %}
 
 
-{% macro copied_columns(columns) -%}
-    {% for column in columns %}{{ column }} = DBT_INTERNAL_SOURCE.{{ column }}{{ ', ' if not loop.last }}{% endfor %}
+{% macro copied_columns(columns, instead={}) -%}
+    {%- for column in columns -%}
+        {{ column }} = {{ instead.get(column) or 'DBT_INTERNAL_SOURCE.' ~ column }}{{ ', ' if not loop.last }}
+    {%- endfor -%}
 {%- endmacro %}
 
 
@@ -78,7 +85,6 @@ where ({{ conditions | join(')\n  and (') }})
 {%- endmacro %}
 
 
-{# A key may be an expression, which cannot be qualified with a table's name. #}
 {% macro default__key_is_among(source, unique_key) -%}
     {%- set keys = [unique_key] if unique_key is string else unique_key -%}
     {%- if nullable_keys -%}
@@ -87,7 +93,8 @@ where ({{ conditions | join(')\n  and (') }})
             where {{ keys_match('DBT_INTERNAL_SOURCE', 'DBT_INTERNAL_DEST', keys) }}
         )
     {%- else -%}
-        ({{ keys | join(', ') }}) in (select {{ keys | join(', ') }} from {{ source }})
+        {%- set parts %}{% for key in keys %}{{ column_of(none, key) }}{{ ', ' if not loop.last }}{% endfor %}{% endset -%}
+        ({{ parts }}) in (select {{ parts }} from {{ source }})
     {%- endif -%}
 {%- endmacro %}
 
@@ -98,13 +105,14 @@ where ({{ conditions | join(')\n  and (') }})
     {%- set updated = get_merge_update_columns(
         config.get('merge_update_columns'), config.get('merge_exclude_columns'), dest_columns
     ) -%}
+    {%- set options = merge_options() -%}
 merge into {{ target }} as DBT_INTERNAL_DEST
 using {{ source }} as DBT_INTERNAL_SOURCE
 on ({{ ([same_row] + (incremental_predicates or [])) | join(') and (') }})
 {%- if updated %}
-when matched then update set {{ copied_columns(updated) }}
+when matched {{ merge_condition(options.update_condition) }}then update set {{ copied_columns(updated, options.updates) }}
 {%- endif %}
-when not matched then insert ({{ quoted_columns(dest_columns) }})
+when not matched {{ merge_condition(options.insert_condition) }}then insert ({{ quoted_columns(dest_columns) }})
 values ({{ quoted_columns(dest_columns, 'DBT_INTERNAL_SOURCE.') }})
 {%- endmacro %}
 
@@ -113,10 +121,23 @@ values ({{ quoted_columns(dest_columns, 'DBT_INTERNAL_SOURCE.') }})
     {% if merge_update_columns and merge_exclude_columns %}
         {{ exceptions.raise_compiler_error('Set merge_update_columns or merge_exclude_columns, not both.') }}
     {% endif %}
-    {% set excluded = (merge_exclude_columns or []) | map('lower') | list %}
+    {% set listed = merge_update_columns or merge_exclude_columns or [] %}
+    {% set named = [] %}
+    {% for name in ([listed] if listed is string else listed) %}
+        {% do named.append(column_of(none, name)) %}
+    {% endfor %}
+    {% if merge_update_columns %}{{ return(named) }}{% endif %}
+    {% set excluded = named | map('lower') | list %}
     {% set kept = [] %}
-    {% for column in dest_columns if column.name | lower not in excluded %}
+    {% for column in dest_columns if column.quoted | lower not in excluded and column.name | lower not in excluded %}
         {% do kept.append(column.quoted) %}
     {% endfor %}
-    {{ return(merge_update_columns or kept) }}
+    {{ return(kept) }}
 {% endmacro %}
+
+
+{# What only some of dbt's adapters let a model say of its merge. #}
+{% macro default__merge_options() %}{{ return({'updates': {}}) }}{% endmacro %}
+
+
+{% macro merge_condition(condition) %}{{ 'and (' ~ condition ~ ') ' if condition }}{% endmacro %}

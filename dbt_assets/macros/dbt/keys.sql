@@ -5,13 +5,23 @@
 {%- endmacro %}
 
 
+{# A column or an expression as a user wrote it, quoted, and taken from `table` if one is given. #}
+{% macro column_of(table, expression) -%}
+    {%- if incoming_columns -%}
+        {{ incoming_columns.qualify(expression, table) }}
+    {%- else -%}
+        {{ table ~ '.' if table }}{{ expression }}
+    {%- endif -%}
+{%- endmacro %}
+
+
 {# `nullable_keys` holds the type of each key part that the incoming rows have a NULL in. #}
 {% macro keys_match(left, right, unique_key) -%}
     {%- for key in ([unique_key] if unique_key is string else unique_key) -%}
         {%- if key in (nullable_keys or {}) -%}
-            {{ null_safe_equals(left ~ '.' ~ key, right ~ '.' ~ key, nullable_keys[key]) }}
+            {{ null_safe_equals(column_of(left, key), column_of(right, key), nullable_keys[key]) }}
         {%- else -%}
-            {{ left }}.{{ key }} = {{ right }}.{{ key }}
+            {{ column_of(left, key) }} = {{ column_of(right, key) }}
         {%- endif -%}
         {{ ' and ' if not loop.last }}
     {%- endfor -%}
@@ -28,14 +38,44 @@
 {%- endmacro %}
 
 
+{# One row: how many keys are repeated, and then for each part of the key, how many lack it. #}
 {% macro default__repeated_keys_sql(relation, keys) -%}
-    select count(*) as repeated_keys from (
-        select 1 as one from {{ relation.render() }} group by {{ keys | join(', ') }} having count(*) > 1
-    ) as repeated
+    select
+        count(case when copies > 1 then 1 end) as repeated_keys
+        {%- for key in keys %},
+        count(case when part_{{ loop.index }} is null then 1 end) as nulls_{{ loop.index }}
+        {%- endfor %}
+    from (
+        select count(*) as copies{% for key in keys %}, {{ key }} as part_{{ loop.index }}{% endfor %}
+        from {{ relation }}
+        group by {{ keys | join(', ') }}
+        having count(*) > 1{% for key in keys %} or {{ key }} is null{% endfor %}
+    ) as odd_keys
 {%- endmacro %}
 
 
 {# True of a value that would not come back unchanged from the other type. #}
 {% macro default__changes_when_cast(column, data_type) -%}
     cast(cast({{ column.quoted }} as {{ data_type }}) as {{ column.data_type }}) <> {{ column.quoted }}
+{%- endmacro %}
+
+
+{# An instant keeps its meaning without a time zone only if what is stored is its time in UTC. #}
+{% macro default__changes_without_zone(column, data_type) -%}
+    {{ changes_when_cast(column, data_type) }}
+    or cast({{ column.quoted }} at time zone 'UTC' as {{ data_type }}) <> cast({{ column.quoted }} as {{ data_type }})
+{%- endmacro %}
+
+
+{# True of text that says more than a number, a date or a timestamp can keep. #}
+{% macro default__changes_when_parsed(column, data_type, kind) -%}
+    {%- set text = column.quoted -%}
+    {%- if kind in ('date', 'timestamp') -%}
+        cast({{ text }} as {{ data_type }}) <> cast({{ text }} as {{ dbt.type_timestamp() }})
+        or (({{ text }} like '%:%+%' or {{ text }} like '%:%-%')
+            and {{ text }} not like '%+00' and {{ text }} not like '%+00:00')
+    {%- else -%}
+        cast(cast({{ text }} as {{ data_type }}) as double precision) <> cast({{ text }} as double precision)
+        or ({{ text }} like '0_%' and {{ text }} not like '0.%')
+    {%- endif -%}
 {%- endmacro %}

@@ -1,6 +1,6 @@
 {#
-    `plan` is materializations.snapshot.Plan. In these queries `source_data` is the snapshot's query
-    and `snapshotted_data` is its table, the names that custom strategies expect.
+    `plan` is materializations.snapshot.plan.Plan. In these queries `source_data` is the snapshot's
+    query and `snapshotted_data` is its table, the names that custom strategies expect.
 #}
 
 {% macro default__snapshot_get_time() %}cast({{ current_timestamp() }} as {{ dbt.type_timestamp() }}){% endmacro %}
@@ -11,15 +11,34 @@
 {%- endmacro %}
 
 
-{% macro snapshot_version_columns(plan, scd_id, updated_at, valid_from, valid_to=none, is_deleted=false) -%}
-    {%- set open_end = 'nullif(' ~ valid_from ~ ', ' ~ valid_from ~ ')' -%}
+{% macro snapshot_timestamp_strategy(node, snapshotted_rel, current_rel, model_config, target_exists) %}
+    {{ return(built_in_strategies.timestamp(model_config)) }}
+{% endmacro %}
+
+
+{% macro snapshot_check_strategy(node, snapshotted_rel, current_rel, model_config, target_exists) %}
+    {{ return(built_in_strategies.check(model_config)) }}
+{% endmacro %}
+
+
+{% macro snapshot_check_all_get_existing_columns(node, target_exists, check_cols_config='all') %}
+    {{ return(built_in_strategies.checked_columns(check_cols_config)) }}
+{% endmacro %}
+
+
+{% macro snapshot_open_end(plan, typed_like) -%}
+    {%- set nothing = 'nullif(' ~ typed_like ~ ', ' ~ typed_like ~ ')' -%}
+    {{ 'coalesce(' ~ nothing ~ ', ' ~ plan.open_end ~ ')' if plan.open_end else nothing }}
+{%- endmacro %}
+
+
+{% macro snapshot_version_columns(plan, scd_id, updated_at, valid_from, valid_to=none, is_deleted="'False'") -%}
     {{ scd_id }} as {{ plan.meta.dbt_scd_id }},
     {{ updated_at }} as {{ plan.meta.dbt_updated_at }},
     {{ valid_from }} as {{ plan.meta.dbt_valid_from }},
-    {{ valid_to or ('coalesce(' ~ open_end ~ ', ' ~ plan.open_end ~ ')' if plan.open_end else open_end) }}
-        as {{ plan.meta.dbt_valid_to }}
-    {%- if plan.hard_deletes == 'new_record' %},
-    '{{ is_deleted }}' as {{ plan.meta.dbt_is_deleted }}
+    {{ valid_to or snapshot_open_end(plan, valid_from) }} as {{ plan.meta.dbt_valid_to }}
+    {%- if 'dbt_is_deleted' in plan.meta %},
+    {{ is_deleted }} as {{ plan.meta.dbt_is_deleted }}
     {%- endif %}
 {%- endmacro %}
 
@@ -30,9 +49,27 @@
 {%- endmacro %}
 
 
+{% macro snapshot_is_tombstone(plan) -%}
+    {%- if 'dbt_is_deleted' in plan.meta -%}
+        coalesce(snapshotted_data.{{ plan.meta.dbt_is_deleted }}, 'False') = 'True'
+    {%- else -%}
+        1 = 0
+    {%- endif -%}
+{%- endmacro %}
+
+
 {% macro default__snapshot_first_versions_sql(plan, source) -%}
 select source_data.*, {{ snapshot_version_columns(plan, plan.scd_id, plan.updated_at, plan.updated_at) }}
 from {{ source }} as source_data
+{%- endmacro %}
+
+
+{# When the latest version starts, and when the latest closed one ends. #}
+{% macro default__snapshot_extent_sql(plan, target) -%}
+select
+    max({{ plan.meta.dbt_valid_from }}) as last_start,
+    max(case when not {{ snapshot_is_current(plan, 'versions') }} then {{ plan.meta.dbt_valid_to }} end) as last_end
+from {{ target }} as versions
 {%- endmacro %}
 
 
@@ -43,43 +80,64 @@ from {{ source }} as source_data
     when a deleted row comes back unchanged. Then it starts now, so that no two versions overlap.
 #}
 {% macro default__snapshot_changes_sql(plan, source, target, columns) -%}
-{%- set meta, now = plan.meta, snapshot_get_time() -%}
+{%- set meta, now, clock = plan.meta, plan.now, snapshot_get_time() -%}
 {%- set same_key = keys_match('snapshotted_data', 'source_data', plan.keys) -%}
-{%- set is_tombstone = "snapshotted_data." ~ meta.dbt_is_deleted ~ " = 'True'" if plan.hard_deletes == 'new_record' else '1 = 0' -%}
-with changed as (
+{%- set key_columns = [] -%}
+{%- for key in plan.keys %}{% do key_columns.extend(incoming_columns.used_in(key)) %}{% endfor -%}
+{%- set key_columns = key_columns | unique(case_sensitive=true, attribute='name') | list -%}
+{%- set is_in_order -%}
+    dbt_new_time > dbt_history_end
+    or (dbt_history_end is null and (dbt_new_time is not null or dbt_old_id is null))
+{%- endset -%}
+with dbt_changed as (
     select
         source_data.*,
         {{ plan.scd_id }} as dbt_new_id,
         {{ plan.updated_at }} as dbt_new_time,
         snapshotted_data.{{ meta.dbt_scd_id }} as dbt_old_id,
-        coalesce(snapshotted_data.{{ meta.dbt_valid_from }}, (
-            select max(history.{{ meta.dbt_valid_to }}) from {{ target }} as history
-            where snapshotted_data.{{ meta.dbt_scd_id }} is null
-                and {{ keys_match('history', 'source_data', plan.keys) }}
-        )) as dbt_history_end
+        snapshotted_data.{{ meta.dbt_valid_from }} as dbt_old_start
     from {{ source }} as source_data
     left join {{ target }} as snapshotted_data
         on {{ same_key }} and {{ snapshot_is_current(plan, 'snapshotted_data') }}
-    where snapshotted_data.{{ meta.dbt_scd_id }} is null or {{ is_tombstone }} or ({{ plan.row_changed }})
+    where snapshotted_data.{{ meta.dbt_scd_id }} is null
+        or {{ snapshot_is_tombstone(plan) }}
+        or ({{ plan.row_changed }})
 ),
 
-timed as (
+dbt_revived as (
     select
-        changed.*,
+        {{ quoted_columns(key_columns, 'source_data.') }},
+        max(snapshotted_data.{{ meta.dbt_valid_to }}) as dbt_last_end
+    from dbt_changed as source_data
+    join {{ target }} as snapshotted_data
+        on {{ same_key }} and not {{ snapshot_is_current(plan, 'snapshotted_data') }}
+    where source_data.dbt_old_id is null
+    group by {{ quoted_columns(key_columns, 'source_data.') }}
+),
+
+dbt_placed as (
+    select dbt_changed.*, coalesce(dbt_old_start, dbt_last_end) as dbt_history_end
+    from dbt_changed
+    left join dbt_revived on {{ keys_match('dbt_revived', 'dbt_changed', plan.keys) }}
+),
+
+dbt_timed as (
+    select
+        dbt_placed.*,
         case
-            when dbt_history_end is null or dbt_new_time > dbt_history_end then dbt_new_time
-            when {{ now }} > dbt_history_end then {{ now }}
+            when {{ is_in_order }} then dbt_new_time
+            when dbt_history_end is null or {{ now }} > dbt_history_end then {{ now }}
             else dbt_history_end
         end as dbt_start,
         case
-            when dbt_history_end is null or dbt_new_time > dbt_history_end then dbt_new_id
-            else {{ snapshot_hash_arguments(['dbt_new_id', 'dbt_history_end', now]) }}
+            when {{ is_in_order }} then dbt_new_id
+            else {{ snapshot_hash_arguments(['dbt_new_id', 'dbt_history_end', clock]) }}
         end as dbt_id
-    from changed
+    from dbt_placed
 )
 {%- if plan.hard_deletes != 'ignore' %},
 
-deleted as (
+dbt_deleted as (
     select
         snapshotted_data.*,
         case
@@ -87,43 +145,102 @@ deleted as (
         end as dbt_end
     from {{ target }} as snapshotted_data
     where {{ snapshot_is_current(plan, 'snapshotted_data') }}
-        {%- if plan.hard_deletes == 'new_record' %}
-        and coalesce(snapshotted_data.{{ meta.dbt_is_deleted }}, 'False') <> 'True'
-        {%- endif %}
+        and not ({{ snapshot_is_tombstone(plan) }})
         and not exists (select 1 from {{ source }} as source_data where {{ same_key }})
 )
 {%- endif %}
 
 select 'insert' as dbt_change_type, {{ quoted_columns(columns) }},
     {{ snapshot_version_columns(plan, 'dbt_id', 'dbt_new_time', 'dbt_start') }}
-from timed
+from dbt_timed
 union all
 select 'update', {{ quoted_columns(columns) }},
     {{ snapshot_version_columns(plan, 'dbt_old_id', 'dbt_new_time', 'dbt_start', 'dbt_start') }}
-from timed where dbt_old_id is not null
+from dbt_timed where dbt_old_id is not null
 {%- if plan.hard_deletes != 'ignore' %}
 union all
 select 'delete', {{ quoted_columns(columns) }},
     {{ snapshot_version_columns(plan, meta.dbt_scd_id, 'dbt_end', 'dbt_end', 'dbt_end') }}
-from deleted
+from dbt_deleted
 {%- endif %}
 {%- if plan.hard_deletes == 'new_record' %}
 union all
 select 'insert', {{ quoted_columns(columns) }},
-    {{ snapshot_version_columns(plan, snapshot_hash_arguments([meta.dbt_scd_id, now]), 'dbt_end', 'dbt_end', is_deleted=true) }}
-from deleted
+    {{ snapshot_version_columns(
+        plan, snapshot_hash_arguments([meta.dbt_scd_id, clock]), 'dbt_end', 'dbt_end', is_deleted="'True'"
+    ) }}
+from dbt_deleted
 {%- endif %}
 {%- endmacro %}
 
 
+{#
+    The changes that leave each key one current version: the latest, or else the one that is like
+    the source. Twins, which share an id, can only be closed together, so a copy carries on for them.
+    A NULL key that the source lacks is left alone: such rows may be different things.
+#}
+{% macro default__snapshot_untangle_sql(plan, source, target, columns, is_stale) -%}
+{%- set meta = plan.meta -%}
+{%- set key -%}
+    {% for part in plan.keys %}{{ column_of('dbt_current', part) }}{{ ', ' if not loop.last }}{% endfor %}
+{%- endset -%}
+{%- set latest_first = 'order by dbt_start desc, dbt_is_stale, ' ~ meta.dbt_scd_id -%}
+with dbt_current as (
+    select
+        snapshotted_data.*,
+        coalesce(snapshotted_data.{{ meta.dbt_valid_from }}, {{ plan.now }}) as dbt_start,
+        case when {{ is_stale }} then 1 else 0 end as dbt_is_stale
+    from {{ target }} as snapshotted_data
+    left join (select 1 as dbt_is_there, staged.* from {{ source }} as staged) as source_data
+        on {{ keys_match('snapshotted_data', 'source_data', plan.keys) }}
+    where {{ snapshot_is_current(plan, 'snapshotted_data') }} and (
+        dbt_is_there = 1 or
+        {%- for part in plan.keys %}
+        {{ column_of('snapshotted_data', part) }} is not null{{ ' and' if not loop.last }}
+        {%- endfor %}
+    )
+),
+
+dbt_ranked as (
+    select
+        dbt_current.*,
+        lag(dbt_start) over (partition by {{ key }} {{ latest_first }}) as dbt_end,
+        row_number() over (partition by {{ key }}, {{ meta.dbt_scd_id }} {{ latest_first }}) as dbt_twin,
+        count(*) over (partition by {{ key }}, {{ meta.dbt_scd_id }}) as dbt_twins
+    from dbt_current
+)
+
+select 'update' as dbt_change_type, {{ quoted_columns(columns) }},
+    {{ snapshot_version_columns(
+        plan, meta.dbt_scd_id, meta.dbt_updated_at, meta.dbt_valid_from,
+        'case when dbt_twins > 1 then dbt_start else dbt_end end'
+    ) }}
+from dbt_ranked where dbt_twin = 1 and (dbt_twins > 1 or dbt_end is not null)
+union all
+select 'insert', {{ quoted_columns(columns) }},
+    {{ snapshot_version_columns(
+        plan, snapshot_hash_arguments([meta.dbt_scd_id, 'dbt_twins']), meta.dbt_updated_at, 'dbt_start',
+        'coalesce(dbt_end, ' ~ snapshot_open_end(plan, 'dbt_start') ~ ')', meta.get('dbt_is_deleted')
+    ) }}
+from dbt_ranked where dbt_twin = 1 and dbt_twins > 1
+{%- endmacro %}
+
+
+{# True of a version and the change that closes it. Two keys can share an id, as NULL and '' do. #}
+{% macro snapshot_closes(version, change) -%}
+    {{ change }}.dbt_change_type <> 'insert'
+    and {{ change }}.{{ snapshot_plan.meta.dbt_scd_id }} = {{ version }}.{{ snapshot_plan.meta.dbt_scd_id }}
+    and {{ snapshot_is_current(snapshot_plan, version) }}
+    {%- for key in snapshot_plan.keys %}
+        {%- set old, new = column_of(version, key), column_of(change, key) %}
+    and ({{ old }} = {{ new }} or ({{ old }} is null and {{ new }} is null))
+    {%- endfor %}
+{%- endmacro %}
+
+
 {% macro default__snapshot_merge_sql(target, source, insert_cols) -%}
-{%- set meta = snapshot_plan.meta -%}
-{{ get_update_sql(target, source, [meta.dbt_valid_to], [
-    "DBT_INTERNAL_SOURCE.dbt_change_type <> 'insert'",
-    'DBT_INTERNAL_SOURCE.' ~ meta.dbt_scd_id ~ ' = DBT_INTERNAL_DEST.' ~ meta.dbt_scd_id,
-    keys_match('DBT_INTERNAL_SOURCE', 'DBT_INTERNAL_DEST', snapshot_plan.keys),
-    snapshot_is_current(snapshot_plan, 'DBT_INTERNAL_DEST'),
-]) }};
+{%- set closes = snapshot_closes('DBT_INTERNAL_DEST', 'DBT_INTERNAL_SOURCE') -%}
+{{ get_update_sql(target, source, [snapshot_plan.meta.dbt_valid_to], [closes]) }};
 
 insert into {{ target }} ({{ insert_cols | join(', ') }})
 select {{ insert_cols | join(', ') }} from {{ source }} where dbt_change_type = 'insert'

@@ -1,0 +1,95 @@
+"""Which batches a run of a microbatch model builds."""
+
+from datetime import datetime
+from typing import Any
+
+from dbt_assets.core.errors import DataError, DbtAssetsError
+from dbt_assets.core.relation import Relation
+from dbt_assets.core.time import Window, floor, parse_time, periods, shift
+from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.columns import Columns
+from dbt_assets.materializations.guards import count_rows_where
+from dbt_assets.templating.run_scope import RunScope
+
+
+def batch_windows(build: Build, afresh: bool) -> list[Window]:
+    if build.scope.chosen_batches is not None:
+        return build.scope.chosen_batches
+    config, options = build.config, build.options
+    grain, begin = config["batch_size"], parse_time(config["begin"])
+    present = _present(build)
+    start = begin if afresh else max(begin, shift(present, grain, -int(config["lookback"])))
+    windows = periods(
+        options.event_time or Window(start, shift(max(present, begin), grain, 1)), grain
+    )
+    if (sample := options.sample) and afresh:
+        windows = [w for w in windows if sample.start < w.end and w.start < sample.end]
+    elif sample:  # part of a batch must not replace the whole
+        windows = [w for w in windows if sample.start <= w.start and w.end <= sample.end]
+    return windows[-1:] if options.empty else windows
+
+
+def missed_windows(build: Build, planned: list[Window]) -> list[Window]:
+    """If runs were missed for longer than the lookback, the batches from the last one stored."""
+    config, options = build.config, build.options
+    if options.event_time or options.sample or build.scope.chosen_batches is not None:
+        return []
+    grain, stored = config["batch_size"], Columns.of(build.engine, build.relation)
+    if not stored.used_in(config["event_time"]):
+        return []
+    begin, end = floor(parse_time(config["begin"]), grain), planned[-1].end
+    column = stored.qualify(config["event_time"])
+    query = build.macro("latest_event_sql", build.relation, column, begin, end)
+    [(latest,)] = build.connection.query(query)
+    last = begin if latest is None else floor(parse_time(latest), grain)
+    if last >= min(planned[0].start, shift(_present(build), grain, -1)):
+        return []
+    since = Window(begin if latest is None else shift(last, grain, 1), end)
+    return periods(Window(last, planned[0].start), grain) if _has_rows(build, since, stored) else []
+
+
+def refuse_partial_refresh(build: Build, table: Relation, windows: list[Window]) -> None:
+    is_chosen = build.options.event_time or build.scope.chosen_batches is not None
+    if not (is_chosen and table.is_table):
+        return
+    stored = Columns.of(build.engine, table)
+    if not stored.used_in(build.config["event_time"]):
+        return
+    inside = is_within(build, stored, Window(min(windows).start, max(windows).end))
+    [outside] = count_rows_where(build, table, [f"not ({inside})"])
+    if outside:
+        cause = (
+            f"A full refresh of only these batches would lose the {outside} row(s) outside them."
+        )
+        fix = "Leave out --full-refresh to rebuild just these, or the window to rebuild all."
+        raise DataError(cause, build.node.where, fix)
+
+
+def batch_build(model: Build, window: Window, **names: Any) -> Build:
+    scope = RunScope(model.scope.invocation, model.node, window, **names)
+    scope.before_commit = model.scope.before_commit
+    return Build(scope)
+
+
+def is_within(build: Build, columns: Columns, window: Window) -> str:
+    column = columns.qualify(build.config["event_time"])
+    return build.macro("event_time_filter", column, window.start, window.end)
+
+
+def _present(build: Build) -> datetime:
+    return build.options.as_of or build.scope.invocation.started_at
+
+
+def _has_rows(build: Build, window: Window, columns: Columns) -> bool:
+    """One query spares a model whose inputs have gone quiet a batch for every day since."""
+    probe, connection = batch_build(build, window), build.connection
+    try:
+        with connection.transaction():
+            staged = probe.stage(probe.sql)
+            [count] = count_rows_where(probe, staged, [is_within(probe, columns, window)])
+            connection.drop(staged)
+    except DbtAssetsError:
+        if connection.broken or build.scope.invocation.cancelled:
+            raise
+        return True  # the batches will say which of them is at fault
+    return count > 0

@@ -1,0 +1,73 @@
+"""Databases round, cut and reformat values that they store in a column of another type."""
+
+import re
+from collections.abc import Sequence
+
+from dbt_assets.core.column import Column
+from dbt_assets.core.errors import DatabaseError, DataError
+from dbt_assets.core.relation import Relation
+from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.guards import count_rows_where
+
+Move = tuple[Column, Column]
+"""A column, and the column whose type its values are to take."""
+
+TIMES = ("date", "timestamp", "zoned")
+_KINDS = {
+    "untyped": r'"?null"?|unknown',
+    "json": r"jsonb?",
+    "date": r"date",
+    "zoned": r"timestamp.* with time zone|(timestamptz|datetimeoffset)(\(\d\))?",
+    "timestamp": r"(timestamp|(small)?datetime)[^\[]*",
+}
+
+
+def kind_of(column: Column) -> str:
+    """Types of one kind compare with each other as they do with themselves."""
+    if column.is_string():
+        return "text"
+    if column.is_number():
+        return "float" if column.is_float() else "exact"
+    dtype = column.data_type.lower()
+    return next((kind for kind, form in _KINDS.items() if re.fullmatch(form, dtype)), dtype)
+
+
+def narrowed(build: Build, relation: Relation, moves: Sequence[Move]) -> list[Move]:
+    """The moves that would change a value. One query tells, and only if types differ."""
+    tests = {move: test for move in moves if (test := _changes(build, *move))}
+    try:
+        counts = count_rows_where(build, relation, list(tests.values()))
+    except DatabaseError as error:
+        if error.transient or build.scope.invocation.cancelled:
+            raise
+        raise refusal(build, list(tests), error.cause) from None
+    return [move for move, count in zip(tests, counts, strict=True) if count]
+
+
+def refusal(build: Build, moves: Sequence[Move], reason: str | None = None) -> DataError:
+    verb = "may" if reason and len(moves) > 1 else "would"
+    lines = [
+        f"The column {column.name} holds {column.data_type} values"
+        f" that {verb} change if stored as {other.data_type}."
+        for column, other in moves
+    ]
+    fix = "Cast it in the query, or widen the table with `on_schema_change` or --full-refresh."
+    if build.node.kind == "snapshot":
+        fix = f"Cast it in the query, or alter the column's type in {build.relation}."
+    cause = "\n".join(filter(None, [*lines, reason, "Nothing was changed."]))
+    return DataError(cause, build.node.where, fix)
+
+
+def _changes(build: Build, column: Column, other: Column) -> str | None:
+    """A condition that is true of the values that would not survive, if there can be any."""
+    kind, new_kind = kind_of(column), kind_of(other)
+    holds_anything = new_kind == "json" or (new_kind == "text" and not other.char_size)
+    if column.data_type == other.data_type or holds_anything or kind in ("untyped", "json"):
+        return None
+    if kind == "text" and new_kind != "text":  # '1.5' is no less itself as 1.50
+        readable = new_kind in ("exact", "float", "date", "timestamp")
+        args = column, other.data_type, new_kind
+        return build.macro("changes_when_parsed", *args) if readable else None
+    if kind == "zoned" and new_kind in ("date", "timestamp"):
+        return build.macro("changes_without_zone", column, other.data_type)
+    return build.macro("changes_when_cast", column, other.data_type)

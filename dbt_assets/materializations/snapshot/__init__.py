@@ -1,0 +1,135 @@
+"""Snapshots: every version of every row. A key has one current version, and none overlap."""
+
+from datetime import date, timedelta
+
+from dbt_assets.core.errors import DataError
+from dbt_assets.core.events import Result
+from dbt_assets.core.relation import Relation
+from dbt_assets.core.time import now
+from dbt_assets.engines.connection import Reply
+from dbt_assets.materializations import guards
+from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.columns import Columns
+from dbt_assets.materializations.narrowing import kind_of
+from dbt_assets.materializations.schema_change import alter, fit, reconcile
+from dbt_assets.materializations.snapshot.plan import TIME_COLUMNS, Plan, plan_for
+from dbt_assets.materializations.snapshot.strategies import differs
+
+CLOCK_SLACK = timedelta(days=2)  # sessions in other time zones have written their own "now"
+
+
+def snapshot(build: Build) -> Result:
+    sql, existing = build.sql, build.existing
+    if existing is not None and not existing.is_table:
+        cause = f"{existing} is a {existing.type}, and a snapshot needs a table."
+        raise DataError(cause, build.node.where, "Drop it, or give the snapshot another `alias`.")
+    if existing is not None and build.options.reads_partial_data:
+        message = "Left as it is: part of the data would be recorded as history."
+        return Result(node=build.node, status="success", message=message)
+    with build.changing():
+        reply = _start(build, sql) if existing is None else _continue(build, sql, existing)
+        return build.success(reply)
+
+
+def _start(build: Build, sql: str) -> Reply:
+    """The rows are written once, and checked before the table gets its name."""
+    staged = _stage_source(build, sql) if build.scope.config.get("sql_header") else None
+    query = f"select * from {staged}" if staged else sql
+    columns = Columns(build.engine, build.connection.describe(query))
+    plan, table = plan_for(build, columns, stored=None), build.aside("table")
+    first = build.macro("snapshot_first_versions_sql", plan, f"(\n{query}\n)")
+    reply = build.run(build.macro("get_create_table_as_sql", False, table, first))
+    guards.check_keys(build, table, plan.keys, columns, unique=True)
+    build.publish(table)
+    if staged:
+        build.connection.drop(staged)
+    return reply
+
+
+def _continue(build: Build, sql: str, table: Relation) -> Reply:
+    source = _stage_source(build, sql)
+    incoming, stored = Columns.of(build.engine, source), Columns.of(build.engine, table)
+    plan = plan_for(build, incoming, stored)
+    guards.require_stored_key(build, table, plan.keys, incoming, stored)
+    if refined := _refine_dates(build, plan, source, table, stored):
+        plan = plan_for(build, incoming, stored := refined)
+    stored = reconcile(build, table, stored, incoming, "append_new_columns")
+    stored = fit(build, source, incoming, table, stored)
+    filled = Columns(build.engine, filter(incoming.like, stored))
+    repeated = guards.survey_keys(build, source, plan.keys, filled)
+    _refuse_unknown_open_end(build, plan, table)
+    is_tangled = _has_several_current_versions(build, plan, table, filled)
+    # Under the timestamp strategy an older row beside a newer one is no change, now or later.
+    if is_tangled or build.config["strategy"] != "timestamp":
+        guards.refuse_repeats(build, plan.keys, repeated)
+    with build.connection.joining_whole_tables():
+        if is_tangled:
+            _untangle(build, plan, source, filled, table, stored)
+        query = build.macro("snapshot_changes_sql", plan, source, table, list(filled))
+        changes = build.stage(query, "__dbt_changes")
+        if repeated:
+            added = f"(select * from {changes} where dbt_change_type = 'insert') as added"
+            repeated = guards.count_odd_keys(build, added, plan.keys, filled)[0]
+            guards.refuse_repeats(build, plan.keys, repeated)
+        reply = _apply(build, plan, table, changes, filled)
+    build.connection.drop(source)
+    return reply
+
+
+def _stage_source(build: Build, sql: str) -> Relation:
+    source = build.stage(sql)
+    build.scope.config.set("sql_header", "")  # it may not bear running twice
+    return source
+
+
+def _apply(build: Build, plan: Plan, table: Relation, changes: Relation, columns: Columns) -> Reply:
+    inserted = [*(column.quoted for column in columns), *plan.meta.values()]
+    reply = build.run(build.macro("snapshot_merge_sql", table, changes, inserted))
+    build.connection.drop(changes)
+    return reply
+
+
+def _refine_dates(
+    build: Build, plan: Plan, source: Relation, table: Relation, stored: Columns
+) -> Columns | None:
+    """Once `updated_at` has a time of day, a date would make each row look changed on every run."""
+    times = [stored.named(plan.meta[name]) for name in TIME_COLUMNS]
+    if not (dates := [column for column in times if column and kind_of(column) == "date"]):
+        return None
+    query = f"select {plan.updated_at} as updated_at from {source} as source_data"
+    [time] = build.connection.describe(query)
+    if kind_of(time) not in ("timestamp", "zoned"):
+        return None
+    return alter(build, table, [type(time)(column.name, time.data_type) for column in dates])
+
+
+def _refuse_unknown_open_end(build: Build, plan: Plan, table: Relation) -> None:
+    """A version ends when another starts, or in the past. A later end once meant "current"."""
+    [(last_start, last_end)] = build.connection.query(
+        build.macro("snapshot_extent_sql", plan, table)
+    )
+    if not (isinstance(last_start, date) and isinstance(last_end, date)):
+        return
+    if last_end.toordinal() > max(last_start.toordinal(), (now() + CLOCK_SLACK).toordinal()):
+        cause = f"Versions in {table} are valid to {last_end}, which is not `dbt_valid_to_current`."
+        fix = f"Restore that setting, or update {plan.meta['dbt_valid_to']} in those rows to match."
+        raise DataError(f"{cause} Nothing was changed.", build.node.where, fix)
+
+
+def _has_several_current_versions(
+    build: Build, plan: Plan, table: Relation, columns: Columns
+) -> bool:
+    is_current = build.macro("snapshot_is_current", plan, "versions")
+    current = f"(select * from {table} as versions where {is_current}) as current_versions"
+    return guards.count_odd_keys(build, current, plan.keys, columns)[0] > 0
+
+
+def _untangle(
+    build: Build, plan: Plan, source: Relation, filled: Columns, table: Relation, stored: Columns
+) -> None:
+    """dbt can leave several current versions of a key. All but the latest are closed."""
+    build.scope.log(f"{table} has keys with several current versions: keeping the latest.", True)
+    data = Columns(build.engine, (c for c in stored if c.quoted not in plan.meta.values()))
+    is_stale = differs(build, filled, [column.quoted for column in filled])
+    query = build.macro("snapshot_untangle_sql", plan, source, table, list(data), is_stale)
+    _apply(build, plan, table, build.stage(query, "__dbt_twins"), data)
