@@ -8,7 +8,7 @@ from msgspec import Struct
 from dbt_assets.core.errors import DatabaseError, UnreachableError
 from dbt_assets.core.node import Node
 from dbt_assets.core.relation import PARTS, Relation
-from dbt_assets.run.artifacts import scrubbed, write_artifact
+from dbt_assets.run.artifacts import write_artifact
 from dbt_assets.templating.invocation import Invocation
 from dbt_assets.templating.run_scope import RunScope
 
@@ -82,11 +82,9 @@ class CatalogReader:
             place, name, type, comment, owner, column, _, data_type, note = row
             key = engine.stored_name(place, True), engine.stored_name(name, True)
             if key not in tables:
-                tables[key] = Table(
-                    schema.database, place, name, type, scrubbed(comment), owner, []
-                )
+                tables[key] = Table(schema.database, place, name, type, comment, owner, [])
             columns = tables[key].columns
-            columns.append(TableColumn(column, len(columns) + 1, data_type, scrubbed(note)))
+            columns.append(TableColumn(column, len(columns) + 1, data_type, note))
         return tables
 
 

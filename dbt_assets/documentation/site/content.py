@@ -13,17 +13,11 @@ from dbt_assets.core.values import plain
 from dbt_assets.documentation.lineage.project import Lineage
 from dbt_assets.documentation.lineage.trace import Origin
 from dbt_assets.documentation.survey import Survey
-from dbt_assets.run.artifacts import DISTINCTIVE, scrubbed
 from dbt_assets.run.last_results import last_results
 
 Entry = dict[str, Any]
 _NOT_SHOWN = ("operation", "group")
-_NAMES = {
-    *("id", "kind", "name", "package", "file", "path", "materialized", "language", "engine"),
-    *("parents", "macros", "inputs", "describedBy", "test", "tested", "column", "type", "status"),
-}
-"""Links are made of these, and a password such as "test" or "dbt" is in them only by chance."""
-_UNSET: tuple[Any, ...] = (None, "", [], {})
+_NO_FOLDING = 2**30  # a secret that was split over lines would not be found
 _YAML = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
@@ -179,8 +173,9 @@ class Content:
     def _as_yaml(self, config: dict[str, Any]) -> str:
         key = repr(config)  # most nodes share theirs, and writing YAML is slow
         if config and key not in self._yaml:
-            shown = scrubbed(plain(config))  # before quoting can change how a secret is spelled
-            self._yaml[key] = yaml.dump(shown, Dumper=_YAML, allow_unicode=True, sort_keys=False)
+            self._yaml[key] = yaml.dump(
+                plain(config), Dumper=_YAML, allow_unicode=True, sort_keys=False, width=_NO_FOLDING
+            )
         return self._yaml.get(key, "")
 
 
@@ -198,16 +193,10 @@ def _as_text(value: Any) -> str:
     return "" if value is None or value is False else str(value)
 
 
-def _publishable(value: Any, is_name: bool = False) -> Any:
+def _publishable(value: Any) -> Any:
     """Without secrets, and without the entries that say nothing."""
     if isinstance(value, dict):
-        return {
-            key: _publishable(item, key in _NAMES)
-            for key, item in value.items()
-            if item is not False and item not in _UNSET
-        }
+        return {key: _publishable(item) for key, item in value.items() if item}
     if isinstance(value, list):
-        return [_publishable(item, is_name) for item in value]
-    if isinstance(value, str):
-        return scrub(value, DISTINCTIVE) if is_name else scrub(value)
-    return value
+        return list(map(_publishable, value))
+    return scrub(value) if isinstance(value, str) else value

@@ -1,0 +1,49 @@
+"""The lineage of each node as a run builds it, straight through ephemeral models."""
+
+from contextlib import suppress
+
+from dbt_assets.core.errors import DatabaseError
+from dbt_assets.core.events import Result
+from dbt_assets.core.node import Node
+from dbt_assets.documentation.lineage.project import QUERIES, ROOTS
+from dbt_assets.documentation.lineage.trace import Input, Trace
+from dbt_assets.documentation.lineage.tracer import Tracer
+from dbt_assets.templating.invocation import Invocation
+
+
+class RunLineage:
+    """The reader of a run's events calls this, so the threads that run SQL never wait for it."""
+
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
+        self._tracer = Tracer(invocation)
+        self._inputs: dict[str, Input] = {}
+
+    def trace(self, result: Result, built: list[str]) -> dict[str, Trace]:
+        """The columns whose inputs are all known."""
+        node = result.node
+        self._inputs[node.unique_id] = self._tracer.input(node, built, complete=True)
+        if node.kind not in QUERIES:
+            return {}
+        parents = [self._input(parent) for parent in self._stored_parents(node)]
+        traced = self._tracer.trace(node, result.compiled_code, parents, built)
+        return {name: trace for name, trace in traced.columns.items() if not trace.unknown}
+
+    def close(self) -> None:
+        self._tracer.save()
+
+    def _stored_parents(self, node: Node) -> list[Node]:
+        nodes, found, pending = self._invocation.manifest.nodes, {}, list(node.parents)
+        while pending:
+            if (unique_id := pending.pop()) not in found:
+                parent = found[unique_id] = nodes[unique_id]
+                pending += parent.parents if parent.is_ephemeral else ()
+        return [n for n in found.values() if n.kind in (*QUERIES, *ROOTS) and not n.is_ephemeral]
+
+    def _input(self, node: Node) -> Input:
+        if node.unique_id not in self._inputs:
+            engine, names = self._invocation.engine, []
+            with suppress(DatabaseError):  # then they are unknown
+                names = [c.name for c in engine.connection.columns(engine.relation_of(node))]
+            self._inputs[node.unique_id] = self._tracer.input(node, names, complete=bool(names))
+        return self._inputs[node.unique_id]
