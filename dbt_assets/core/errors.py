@@ -1,6 +1,6 @@
 """Errors meant for users: each says where, why, and what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -48,6 +48,12 @@ class TemplateError(DbtAssetsError):
 
 class DataError(DbtAssetsError):
     """Going on would lose or corrupt data."""
+
+
+class ContractError(DbtAssetsError):
+    """A model's query does not give the columns that its contract promises."""
+
+    mismatches: Sequence[Mapping[str, str | None]] = ()  # column, expected, actual and problem
 
 
 class DatabaseError(DbtAssetsError):

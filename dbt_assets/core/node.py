@@ -58,6 +58,7 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
     refs: tuple[Ref, ...] = ()
     sources: tuple[str, ...] = ()  # each is "source.table"
     functions: tuple[Ref, ...] = ()
+    metrics: tuple[Ref, ...] = ()
     macros: tuple[str, ...] = ()  # unique ids of those called while parsing
     parents: tuple[str, ...] = ()  # unique ids, known once the project is linked
 
@@ -99,9 +100,9 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The name that tells the node from others of its kind."""
         if self.kind == "source":
             return f"{self.details['source_name']}.{self.name}"
-        return (
-            f"{self.name}.v{self.version}" if self.version and self.kind == "model" else self.name
-        )
+        if self.version is None:
+            return self.name
+        return f"{self.name}{'.' if self.kind == 'model' else '_'}v{self.version}"
 
     def line_of(self, text: str) -> Location:
         """Where the text first stands in the node's code."""

@@ -13,6 +13,7 @@ from dbt_assets.materializations.microbatch import microbatch
 from dbt_assets.materializations.rebuilt import table, view
 from dbt_assets.materializations.seed import seed
 from dbt_assets.materializations.snapshot import snapshot
+from dbt_assets.materializations.unit_test import unit_test
 from dbt_assets.templating.macros import CORE
 
 BUILT_IN: dict[str, Callable[[Build], Result]] = {
@@ -26,11 +27,16 @@ BUILT_IN: dict[str, Callable[[Build], Result]] = {
 
 
 def materialize(build: Build) -> Result:
-    name = str(build.node.materialized)
+    node = build.node
+    if node.kind in ("exposure", "saved_query"):
+        return Result(node=node, status="no-op", message="NO-OP")
+    if node.kind == "unit_test":
+        return unit_test(build)
+    name = str(node.materialized)
     try:
         macro = build.scope.invocation.macros.materialization(name)
     except ProjectError as error:
-        error.where = build.node.line_of("materialized")
+        error.where = node.line_of("materialized")
         raise
     return BUILT_IN[name](build) if macro.package == CORE else _run_custom(build, macro)
 

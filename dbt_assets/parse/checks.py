@@ -6,6 +6,7 @@ from typing import Any
 from dbt_assets.core.errors import ProjectError, did_you_mean, one_of
 from dbt_assets.core.node import Node
 from dbt_assets.core.time import GRAINS, parse_time
+from dbt_assets.parse.contracts import check_contract
 
 Config = dict[str, Any]
 
@@ -32,6 +33,8 @@ def checked_config(node: Node, config: Config) -> Config:
     for key, choices in _CHOICES.items():
         if (value := config.get(key)) is not None:
             _check_choice(node, key, str(value).lower() if key == "severity" else value, choices)
+    if node.kind == "model" and config["contract"].get("enforced"):
+        check_contract(node, config)
     if node.kind == "test" and (stored_as := config["store_failures_as"]):
         config["store_failures"] = stored_as != "ephemeral"
     elif node.kind == "snapshot":

@@ -39,6 +39,7 @@ def link(invocation: Invocation, nodes: list[Node]) -> tuple[list[Node], list[No
 def _references(node: Node) -> Iterator[tuple[str, Ref]]:
     yield from (("source", Ref(name)) for name in node.sources)
     yield from (("function", ref) for ref in node.functions)
+    yield from (("metric", ref) for ref in node.metrics)
     yield from (("ref", ref) for ref in node.refs)
 
 
@@ -49,7 +50,8 @@ def _with_parents(invocation: Invocation, node: Node, parents: list[Node]) -> No
     for parent in parents:
         _check_access(invocation, node, parent)
     # Copying thousands of nodes would be slow, and nothing else holds this one yet.
-    force_setattr(node, "parents", tuple(dict.fromkeys(parent.unique_id for parent in parents)))
+    unique_ids = (*node.parents, *(parent.unique_id for parent in parents))
+    force_setattr(node, "parents", tuple(dict.fromkeys(unique_ids)))
     return node
 
 

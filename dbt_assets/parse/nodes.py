@@ -9,6 +9,7 @@ from dbt_assets.core.errors import DbtAssetsError
 from dbt_assets.core.node import Node
 from dbt_assets.parse.cache import Parsed
 from dbt_assets.parse.checks import checked_config
+from dbt_assets.parse.contracts import referenced_calls
 from dbt_assets.parse.scope import ParseScope
 from dbt_assets.project.config import Configs
 from dbt_assets.templating.invocation import Invocation
@@ -18,6 +19,8 @@ Layer = Mapping[str, Any]
 
 def render_code(scope: ParseScope) -> None:
     scope.render(scope.node.code, mode="lenient")
+    for call in referenced_calls(scope.node):
+        scope.render(f"{{{{ {call} }}}}", mode="lenient")
 
 
 class NodeParser:
@@ -64,6 +67,7 @@ class NodeParser:
             refs=tuple(ref for found, ref in references if found == "ref"),
             sources=tuple(ref.name for found, ref in references if found == "source"),
             functions=tuple(ref for found, ref in references if found == "function"),
+            metrics=tuple(ref for found, ref in references if found == "metric"),
             macros=tuple(scope.called),
         )
         return (

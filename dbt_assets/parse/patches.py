@@ -9,11 +9,13 @@ from dbt_assets.core.yaml import YamlMap
 from dbt_assets.graph.methods import version_key
 from dbt_assets.parse.cache import Patch
 from dbt_assets.parse.code_files import patched
+from dbt_assets.parse.contracts import constraints_of
 from dbt_assets.parse.data_tests import Subject, read_tests
+from dbt_assets.parse.semantic.models import read_embedded
 from dbt_assets.parse.yaml_file import TEST_KEYS, YamlFile, columns_of, config_of, description
 
 _OUTSIDE_CONFIG = ("meta", "docs", "access", "group")
-_DETAILS = ("constraints", "deprecation_date", "time_spine", "arguments", "returns")
+_DETAILS = ("deprecation_date", "time_spine", "arguments", "returns")
 
 
 def read_patch(kind: str, file: YamlFile, written: YamlMap) -> None:
@@ -32,6 +34,7 @@ def read_snapshot(file: YamlFile, written: YamlMap) -> None:
 
 
 def read_model(file: YamlFile, written: YamlMap) -> None:
+    read_embedded(file, written)
     versions = written.entries("versions", named_by="v")
     if not versions:
         read_patch("model", file, written)
@@ -59,6 +62,8 @@ def _patch(
     entry = file.rendered(written)
     name, columns = str(entry["name"]), entry.entries("columns")
     details = (details or {}) | {key: plain(entry[key]) for key in _DETAILS if key in entry}
+    if kind == "model" and "constraints" in entry:
+        details["constraints"] = constraints_of(entry, of_model=True)
     if kind in ("model", "seed", "snapshot"):
         read_tests(file, Subject.of_node(kind, name, details.get("version")), entry, columns)
     return Patch(

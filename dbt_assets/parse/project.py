@@ -17,6 +17,8 @@ from dbt_assets.parse.code_files import code_files, drafts, hook_drafts, parse_d
 from dbt_assets.parse.link import link
 from dbt_assets.parse.nodes import NodeParser
 from dbt_assets.parse.properties import parse_properties
+from dbt_assets.parse.semantic.link import attach_metrics, complete_semantics
+from dbt_assets.parse.unit_tests import attach_unit_tests
 from dbt_assets.parse.yaml_file import YamlFile
 from dbt_assets.project.package import Package, SourceFile
 from dbt_assets.templating.invocation import Invocation
@@ -50,9 +52,13 @@ class ProjectParser:
             self._keep(self.cache.get(f"{draft.unique_id} {draft.file}", inputs, parse))
         self.cache.save()
 
-        enabled, disabled = link(self.invocation, self.nodes)
-        name = self.invocation.project.name
-        return Manifest(name, enabled, disabled, self.docs.values(), self._macro_properties())
+        project = self.invocation.project
+        nodes = attach_metrics(attach_unit_tests(project, self.nodes))
+        enabled, disabled = link(self.invocation, nodes)
+        docs = self.docs.values()
+        manifest = Manifest(project.name, enabled, disabled, docs, self._macro_properties())
+        complete_semantics(manifest, self.invocation.engine)
+        return manifest
 
     def _check_macros(self) -> None:
         """Packages' macros are compiled only if they are called, but users' own are checked now."""

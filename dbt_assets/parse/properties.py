@@ -7,7 +7,10 @@ from dbt_assets.core.yaml import YamlMap
 from dbt_assets.parse.cache import Parsed
 from dbt_assets.parse.consumers import read_exposure, read_group
 from dbt_assets.parse.patches import read_model, read_patch, read_snapshot
+from dbt_assets.parse.semantic.metrics import read_metric, read_saved_query
+from dbt_assets.parse.semantic.models import read_semantic_model
 from dbt_assets.parse.sources import read_source
+from dbt_assets.parse.unit_tests import read_unit_test
 from dbt_assets.parse.yaml_file import YamlFile
 
 SECTIONS: dict[str, Callable[[YamlFile, YamlMap], None]] = {
@@ -16,6 +19,10 @@ SECTIONS: dict[str, Callable[[YamlFile, YamlMap], None]] = {
     "sources": read_source,
     "exposures": read_exposure,
     "groups": read_group,
+    "unit_tests": read_unit_test,
+    "semantic_models": read_semantic_model,
+    "metrics": read_metric,
+    "saved_queries": read_saved_query,
     "seeds": partial(read_patch, "seed"),
     "analyses": partial(read_patch, "analysis"),
     "data_tests": partial(read_patch, "test"),

@@ -9,13 +9,14 @@ from dbt_assets.core.yaml import YamlMap, load_mapping
 from dbt_assets.jinja.functions import missing_var
 from dbt_assets.jinja.settings import KeyPath, render_settings
 from dbt_assets.parse.cache import Parsed
+from dbt_assets.parse.contracts import constraints_of
 from dbt_assets.parse.nodes import NodeParser
 from dbt_assets.parse.scope import ParseScope
 from dbt_assets.project.package import HOOK_KEYS, SourceFile
 
 TEST_KEYS = ("tests", "data_tests")
 _RENDERED_LATER = {*TEST_KEYS, *HOOK_KEYS, "loaded_at_query", "filter", "filters", "where", "expr"}
-_COLUMN_KEYS = ("name", "data_type", "constraints", "quote", "granularity")
+_COLUMN_KEYS = ("name", "data_type", "quote", "granularity")
 
 
 class YamlFile:
@@ -103,6 +104,8 @@ def columns_of(columns: list[YamlMap]) -> dict[str, dict[str, Any]]:
 def _column(column: YamlMap) -> dict[str, Any]:
     found: dict[str, Any] = {key: plain(column[key]) for key in _COLUMN_KEYS if key in column}
     found |= {"name": str(column["name"]), "description": description(column)}
+    if "constraints" in column:
+        found["constraints"] = constraints_of(column)
     if "config" in column or "meta" in column or "tags" in column:
         config = config_of(column, "meta", "tags")
         found |= {"meta": config.get("meta") or {}, "tags": as_list(config.get("tags"))}

@@ -57,6 +57,10 @@ DEFAULTS: dict[str, Config] = {
     | {"materialized": "test", "schema": "dbt_test__audit", "severity": "ERROR"}
     | {"fail_calc": "count(*)", "warn_if": "!= 0", "error_if": "!= 0"}
     | dict.fromkeys(("store_failures", "store_failures_as", "where", "limit")),
+    "metric": _COMMON | {"group": None},
+    "semantic_model": _COMMON | {"group": None},
+    "saved_query": _COMMON
+    | {"group": None, "export_as": None, "schema": None, "cache": {"enabled": False}},
     "source": _COMMON
     | dict.fromkeys(("event_time", "freshness", "loaded_at_field", "loaded_at_query")),
 }

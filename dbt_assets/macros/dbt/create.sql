@@ -6,6 +6,7 @@
 
 
 {% macro default__create_table_as(temporary, relation, sql) -%}
+{%- if model_contract and not temporary %}{{ return(create_contracted_table(relation, sql)) }}{% endif -%}
 {{ config.get('sql_header', '') }}
 create {{ 'temporary ' if temporary }}table {{ relation.include(database=not temporary, schema=not temporary) }} as (
 {{ sql }}

@@ -1,0 +1,29 @@
+{% macro postgres__create_table_as(temporary, relation, sql) -%}
+{%- if model_contract and not temporary %}{{ return(create_contracted_table(relation, sql)) }}{% endif -%}
+{%- set lifetime = 'temporary ' if temporary else 'unlogged ' if config.get('unlogged') else '' -%}
+{{ config.get('sql_header', '') }}
+create {{ lifetime }}table {{ relation.include(database=not temporary, schema=not temporary) }} as (
+{{ sql }}
+);
+{%- endmacro %}
+
+
+{# PostgreSQL finds a free name for it. #}
+{% macro postgres__get_create_index_sql(relation, index_dict) -%}
+    {%- set columns = index_columns(index_dict) -%}
+    create {{ 'unique ' if index_dict.get('unique') }}index on {{ relation.render() }}
+    using {{ index_dict.get('type') or 'btree' }} ({{ columns }})
+{%- endmacro %}
+
+
+{% macro postgres__scalar_function_sql(target_relation) -%}
+{%- set volatility = {'deterministic': 'immutable', 'stable': 'stable', 'non-deterministic': 'volatile'} -%}
+create or replace function {{ target_relation.render() }} (
+    {%- for argument in model.arguments %}
+    {{ argument.name }} {{ api.Column.translate_type(argument.data_type) }}
+    {{- ' default ' ~ argument.default_value if argument.default_value is not none }}{{ ',' if not loop.last }}
+    {%- endfor %}
+) returns {{ api.Column.translate_type(model.returns.data_type) }}
+language sql {{ volatility.get(config.get('volatility'), '') }}
+as {{ text_literal(compiled_code) }}
+{%- endmacro %}

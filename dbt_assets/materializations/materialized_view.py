@@ -1,0 +1,35 @@
+"""Materialized views: made once, then refreshed, until their model changes."""
+
+from dbt_assets.core.errors import ProjectError
+from dbt_assets.core.events import Result
+from dbt_assets.core.relation import Relation
+from dbt_assets.engines.connection import Reply
+from dbt_assets.materializations.build import Build
+
+
+def materialized_view(build: Build) -> Result:
+    sql, existing = build.sql, build.existing
+
+    def create(relation: Relation) -> Reply:
+        return build.run(build.macro("get_create_materialized_view_as_sql", relation, sql))
+
+    with build.changing():
+        if existing is not None and existing.is_materialized_view and not build.full_refresh:
+            changes = build.scope.call("materialized_view_changes", existing, sql)
+            if not changes:
+                return build.success(build.run(build.macro("refresh_materialized_view", existing)))
+            if not _applies(build, changes):
+                return build.success(Reply("Left as it is"))
+        return build.success(build.replace("materialized_view", create), rebuilt=True)
+
+
+def _applies(build: Build, changes: list[str]) -> bool:
+    policy = build.config["on_configuration_change"]
+    cause = f"The {' and '.join(changes)} of {build.relation} changed,"
+    cause += f" and `on_configuration_change` is set to `{policy}`. It was left as it is."
+    error = ProjectError(cause, build.node.where, "Run with --full-refresh to rebuild it.")
+    if policy == "fail":
+        raise error
+    if policy == "continue":
+        build.scope.warn(str(error), "JinjaLogWarning")
+    return bool(policy == "apply")

@@ -1,0 +1,173 @@
+"""Unit tests: run a model's query on fixtures, and compare its rows. Nothing is written."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from dbt_assets.core.column import Column
+from dbt_assets.core.errors import ProjectError, did_you_mean, one_of
+from dbt_assets.core.events import Result, Rows
+from dbt_assets.core.node import Node, Ref
+from dbt_assets.core.relation import EPHEMERAL_PREFIX, Relation
+from dbt_assets.core.sql import with_ctes
+from dbt_assets.materializations.build import Build
+from dbt_assets.templating.run_scope import RunScope
+from dbt_assets.templating.unit_scope import UnitScope
+
+Fixture = dict[str, Any]
+Row = tuple[Any, ...]
+
+DIFFERENCES_SHOWN = 50
+
+
+def unit_test(build: Build) -> Result:
+    test = _UnitTest(build)
+    sql = build.scope.compiled_code = test.query()
+    expected, columns = test.expected(build.connection.describe(sql))
+    reply = build.run(build.macro("unit_test_rows_sql", sql, expected, columns), fetch=True)
+    differences = _differences(reply.rows)
+    if not differences:
+        return Result(node=build.node, status="pass", failures=0)
+    rows = Rows(["difference", *(column.name for column in columns)], differences)
+    message = f"The rows of {test.model.label} are not the expected ones:\n\n{_table(rows)}"
+    return Result(node=build.node, status="fail", message=message, failures=1, rows=rows)
+
+
+class _UnitTest:
+    def __init__(self, build: Build) -> None:
+        self.build = build
+        self.invocation = build.scope.invocation
+        self.details = build.node.details
+        self.model = self.invocation.manifest.nodes[build.node.parents[0]]
+        if self.model.language != "sql":
+            raise ProjectError(f"{self.model.label} is not in SQL, so it cannot have unit tests.")
+        self.inputs: dict[str, Relation] = {}
+        self.ctes: dict[str, str] = {}
+
+    def query(self) -> str:
+        given = [(self._node(fixture["input"]), fixture) for fixture in self.details["given"]]
+        # `this` comes last: its columns may have to be learnt from the other inputs.
+        for node, fixture in sorted(given, key=lambda pair: pair[0] is self.model):
+            rows = self._given_sql(node, fixture)
+            name = EPHEMERAL_PREFIX + re.sub(r"\W", "_", node.label)[:40].lower()
+            if name in self.ctes:
+                name += f"_{len(self.ctes)}"
+            self.ctes[name] = rows
+            self.inputs[node.unique_id] = Relation(identifier=name, type="cte").quote(
+                identifier=False
+            )
+        return self._compiled(self.details["overrides"])
+
+    def expected(self, actual: list[Column]) -> tuple[str, list[Column]]:
+        """A query for the expected rows, and the columns that they speak of."""
+        fixture, what = self.details["expect"], "expected output"
+        if fixture["format"] == "sql":
+            names = [column.name for column in self.build.connection.describe(fixture["rows"])]
+            [named] = _by_column([dict.fromkeys(names)], actual, what)
+            return fixture["rows"], [column for column in actual if column.name in named]
+        rows = _by_column(fixture["rows"] or [], actual, what)
+        columns = [column for column in actual if any(column.name in row for row in rows)] or actual
+        return self.build.macro("fixture_rows_sql", rows, columns), columns
+
+    def _compiled(self, overrides: dict[str, Any]) -> str:
+        scope = UnitScope(self.invocation, self.model, overrides, self.inputs)
+        return with_ctes(scope.compile(), self.ctes)
+
+    def _node(self, call: str) -> Node:
+        if call == "this":
+            return self.model
+        scope = _InputScope(self.invocation, self.build.node)
+        scope.render(f"{{{{ {call} }}}}", mode="lenient")
+        if scope.found is None:
+            fix = "Write ref('name'), source('source_name', 'table_name') or this."
+            raise ProjectError(f"The input `{call}` is nothing that is enabled here.", fix=fix)
+        return scope.found
+
+    def _given_sql(self, node: Node, fixture: Fixture) -> str:
+        if fixture["format"] == "sql":
+            return str(fixture["rows"])
+        if fixture["rows"] is None and node.kind == "seed":
+            return f"select * from {self._relation(node)}"
+        columns = self._columns(node)
+        rows = _by_column(fixture["rows"] or [], columns, f"'{node.name}'")
+        return self.build.macro("fixture_rows_sql", rows, columns)
+
+    def _relation(self, node: Node) -> Relation:
+        return self.invocation.deferred.get(node.unique_id) or self.build.engine.relation_of(node)
+
+    def _columns(self, node: Node) -> list[Column]:
+        connection, relation = self.build.connection, self._relation(node)
+        if node.is_ephemeral:
+            return connection.describe(RunScope(self.invocation, node).compile())
+        if relation.schema is None or self.build.engine.catalog.get(relation):
+            return connection.columns(relation)
+        if node is self.model:
+            overrides = self.details["overrides"]
+            first_run = {k: v for k, v in overrides["macros"].items() if "is_incremental" not in k}
+            return connection.describe(self._compiled(overrides | {"macros": first_run}))
+        cause = f"The columns of the input {node.label} are unknown: {relation} does not exist."
+        fix = "Build it first (`--empty` is enough), or give its rows with `format: sql`."
+        raise ProjectError(cause, fix=fix)
+
+
+class _InputScope(RunScope):
+    found: Node | None = None
+
+    def resolve(self, kind: str, ref: Ref) -> Relation:
+        self.found = self.invocation.manifest.find(kind, ref, self.node.package)
+        return Relation()
+
+
+def _by_column(rows: list[dict[str, Any]], columns: list[Column], what: str) -> list[Fixture]:
+    """The rows, with their keys spelt as the columns are."""
+    exact = {column.name: column.name for column in columns}
+    names = {name.lower(): name for name in exact} | exact
+
+    def column_of(key: str) -> str:
+        if found := names.get(key) or names.get(key.strip('"[]`').lower()):
+            return found
+        fix = did_you_mean(key, exact, one_of(exact))
+        if re.search(r"[;\t|]", key):
+            fix = "Separate the values of a CSV fixture with commas."
+        raise ProjectError(f"Invalid column name: '{key}' in unit test fixture for {what}.", fix=fix)
+
+    return [{column_of(key): value for key, value in row.items()} for row in rows]
+
+
+def _differences(rows: Sequence[Row]) -> list[Row]:
+    """The rows that only one side has, the likest together. Each row ends in +1 or -1, its side."""
+    surplus: Counter[Hashable] = Counter()
+    examples = {}
+    for *values, side in rows:
+        key = _comparable(values)
+        surplus[key] += side
+        examples[key] = values
+    found = [
+        ("unexpected" if count > 0 else "missing", *examples[key])
+        for key, count in surplus.items()
+        for _ in range(abs(count))
+    ]
+    return sorted(found, key=lambda row: (str(row[1]), row[0], str(row[2:])))
+
+
+def _comparable(value: Any) -> Hashable:
+    if isinstance(value, dict):
+        return frozenset((key, _comparable(item)) for key, item in value.items())
+    if isinstance(value, (list, tuple)):
+        return tuple(map(_comparable, value))
+    return value if isinstance(value, Hashable) and value == value else repr(value)  # NaN
+
+
+def _table(rows: Rows) -> str:
+    def shown(value: object) -> str:
+        if isinstance(value, str) and (value != value.strip() or value in ("", "NULL")):
+            return repr(value)
+        return "NULL" if value is None else str(value)
+
+    lines = [rows.columns, *(list(map(shown, row)) for row in rows.values[:DIFFERENCES_SHOWN])]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    text = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in lines]
+    if (hidden := len(rows.values) - DIFFERENCES_SHOWN) > 0:
+        text.append(f"and {hidden} more")
+    return "\n".join(text)

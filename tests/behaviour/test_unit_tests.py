@@ -1,0 +1,157 @@
+"""Unit tests run a model's SQL on fixtures, before the model is built."""
+
+import pytest
+
+from dbt_assets.core.events import Result
+from dbt_assets.run.runner import Run
+
+ORDERS = "source('raw', 'orders')"
+TOTALS = "select customer, sum(total) as total from {{ source('raw', 'orders') }} group by customer"
+GIVEN = [{"customer": "O'Hara", "total": 1}, {"CUSTOMER": "O'Hara", "total": 2}, {"total": 5}]
+
+
+def unit_test(name, given, expect, model="totals", **properties):
+    given = [{"input": call} | fixture for call, fixture in given.items()]
+    return {"name": name, "model": model, "given": given, "expect": expect, **properties}
+
+
+@pytest.fixture
+def shop(project):
+    project.source("orders", "id int, customer text, total int", [(1, "real", 100)])
+    project.write({"models/totals.sql": TOTALS})
+    return project
+
+
+def test_fixtures_in_every_format_stand_in_for_real_rows(shop):
+    expected = {"rows": [{"total": 5}, {"customer": "O'Hara", "total": 3}]}
+    csv = "customer, total\nO'Hara,1\n\nO'Hara,2\n,5\n"
+    sql = "select 'a' as customer, 2 as total"
+    tests = [
+        unit_test("as_dict", {ORDERS: {"rows": GIVEN}}, expected),
+        unit_test("as_csv", {ORDERS: {"format": "csv", "rows": csv}}, expected),
+        unit_test("csv_file", {ORDERS: {"format": "csv", "fixture": "few"}}, expected),
+        unit_test(
+            "as_sql", {ORDERS: {"format": "sql", "fixture": "few"}}, {"format": "sql", "rows": sql}
+        ),
+        unit_test("no_rows", {ORDERS: {"rows": []}}, {"rows": []}),
+        unit_test("one_column", {ORDERS: {"rows": GIVEN}}, {"rows": [{"total": 3}, {"total": 5}]}),
+    ]
+    shop.write(
+        {
+            "models/unit.yml": {"unit_tests": tests},
+            "tests/fixtures/few.csv": b"\xef\xbb\xbf" + csv.replace("\n", "\r\n").encode(),
+            "tests/fixtures/few.sql": sql,
+        }
+    )
+    assert shop.run("test").statuses == {f"totals.{test['name']}": "pass" for test in tests}
+    assert shop.relations() == {"raw_orders": "table"}
+
+
+def test_a_failure_shows_the_rows_that_differ_and_keeps_the_model_from_building(shop):
+    expected = {"rows": [{"customer": "O'Hara", "total": 4}, {"total": 5}, {"total": 5}]}
+    shop.write(
+        {"models/unit.yml": {"unit_tests": [unit_test("sums", {ORDERS: {"rows": GIVEN}}, expected)]}}
+    )
+    invocation = shop.load()
+    events = Run(invocation, {"unit_test.shop.totals.sums", "model.shop.totals"}).stream()
+    test, model = (event for event in events if isinstance(event, Result))
+    assert (test.status, model.status) == ("fail", "skipped")
+    assert test.rows.values == [
+        ("missing", None, 5),
+        ("missing", "O'Hara", 4),
+        ("unexpected", "O'Hara", 3),
+    ]
+    assert "unexpected  O'Hara    3" in test.message
+
+
+def test_overrides_reach_macros_variables_and_the_environment(project):
+    code = """
+        select {{ rate() }} as a, {{ shop.rate() }} as b, {{ var('c', 0) }} as c,
+            {{ env_var('D', '0') }} as d, {{ dbt.current_timestamp() }} as e, {{ invocation_id }} as f
+    """
+    overrides = {
+        "macros": {"rate": 1, "current_timestamp": 5, "invocation_id": 6},
+        "vars": {"c": 3},
+        "env_vars": {"D": 4},
+    }
+    expected = {"rows": [{"a": 1, "b": 1, "c": 3, "d": 4, "e": 5, "f": 6}]}
+    project.write(
+        {
+            "macros/rate.sql": "{% macro rate() %}0{% endmacro %}",
+            "models/totals.sql": code,
+            "models/unit.yml": {"unit_tests": [unit_test("x", {}, expected, overrides=overrides)]},
+        }
+    )
+    assert project.run("test").statuses == {"totals.x": "pass"}
+
+
+def test_an_incremental_model_is_tested_both_ways_whether_or_not_it_exists(shop):
+    orders = {"rows": [{"id": 1}, {"id": 2}]}
+    tests = [
+        unit_test("first", {ORDERS: orders}, orders),
+        unit_test(
+            "later",
+            {"this": {"rows": [{"id": 1}]}, ORDERS: orders},
+            {"rows": [{"id": 2}]},
+            overrides={"macros": {"is_incremental": True}},
+        ),
+    ]
+    code = """
+        {{ config(materialized='incremental') }}
+        select id from {{ source('raw', 'orders') }}
+        {% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}
+    """
+    shop.write({"models/totals.sql": code, "models/unit.yml": {"unit_tests": tests}})
+    for _ in range(2):
+        statuses = shop.run("build").statuses
+        assert statuses == {"totals.first": "pass", "totals.later": "pass", "totals": "success"}
+
+
+def test_each_version_is_tested_and_an_ephemeral_input_needs_no_table(project):
+    given, expected = {"ref('base')": {"rows": [{"id": 7}]}}, {"rows": [{"id": 7}]}
+    project.write(
+        {
+            "models/base.sql": "{{ config(materialized='ephemeral') }} select 1 as id",
+            "models/totals_v1.sql": "with x as (select id from {{ ref('base') }}) select * from x",
+            "models/totals_v2.sql": "select id + 1 as id from {{ ref('base') }}",
+            "models/unit.yml": {
+                "models": [{"name": "totals", "versions": [{"v": 1}, {"v": 2}]}],
+                "unit_tests": [
+                    unit_test("all", given, expected),
+                    unit_test("old", given, expected, versions={"exclude": [2]}),
+                ],
+            },
+        }
+    )
+    statuses = project.run("test", exits=1).statuses
+    assert statuses == {"totals.all_v1": "pass", "totals.all_v2": "fail", "totals.old_v1": "pass"}
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_fixture_values_take_their_columns_types(project):
+    columns = "flag boolean, day date, price decimal(10,2), code varchar(2), ids int[], doc json"
+    project.source("orders", columns, [])
+    row = {"flag": True, "day": "2024-01-31", "price": 1.5, "code": "long", "ids": [1, 2]}
+    given = {ORDERS: {"rows": [row | {"doc": {"a": "b"}}]}}
+    test = unit_test("types", given, {"rows": [row | {"size": 4, "a": "b"}]})
+    code = f"select *, length(code) as size, doc ->> 'a' as a from {{{{ {ORDERS} }}}}"
+    project.write({"models/totals.sql": code, "models/unit.yml": {"unit_tests": [test]}})
+    assert project.run("test").statuses == {"totals.types": "pass"}
+
+
+@pytest.mark.engines("duckdb")
+@pytest.mark.parametrize(
+    ("given", "exits", "message"),
+    [
+        ({}, 1, "Add `- input: source('raw', 'orders')`"),
+        ({ORDERS: {"rows": [{"totl": 1}]}}, 1, "Did you mean 'total'?"),
+        ({ORDERS: {"format": "csv", "rows": "id;total\n1;2"}}, 1, "with commas"),
+        ({ORDERS: {"format": "csv", "rows": "id\n1,2"}}, 2, "the row has 2 values"),
+        ({ORDERS: {"format": "csv", "fixture": "gone"}}, 2, "no fixture file gone.csv"),
+        ({ORDERS: {"rows": "id\n1"}}, 2, "add `format: csv`"),
+        ({"ref('gone')": {"rows": []}}, 1, "The input `ref('gone')`"),
+    ],
+)
+def test_a_faulty_unit_test_is_explained(shop, given, exits, message):
+    shop.write({"models/unit.yml": {"unit_tests": [unit_test("x", given, {"rows": []})]}})
+    assert message in shop.run("test", exits=exits).output
