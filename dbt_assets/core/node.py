@@ -80,6 +80,12 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return None if version is None else str(version)
 
     @property
+    def pointer_alias(self) -> str | None:
+        """The name of the view that points at this model, as the latest of its versions."""
+        pointer = self.config.get("latest_version_pointer")
+        return pointer.get("resolved_alias") if isinstance(pointer, dict) else None
+
+    @property
     def is_ephemeral(self) -> bool:
         return self.materialized == "ephemeral"
 

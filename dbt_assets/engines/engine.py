@@ -26,6 +26,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     renames_views: bool = True  # if not, a view is dropped before its successor is made
     shared: bool = True  # other processes can write while we are connected
     keyed_strategy: str = "delete+insert"  # for an incremental model with only a `unique_key`
+    constraints: dict[str, Literal["not_enforced", "not_supported"]] = {}  # others are enforced
     sql_dialect: str | None = None  # sqlglot's name for it, if that is not the first of `dialects`
     using_columns: Literal["first", "in place", "apart"] = "first"
     """Where `*` puts the keys of `join ... using`. "apart" is first, and in neither table's `*`."""

@@ -8,6 +8,8 @@ from dbt_assets.core.events import Result
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Connection, Reply
 from dbt_assets.engines.views import OwnView
+from dbt_assets.materializations.contract import Contract, has_contract
+from dbt_assets.materializations.finishing import finish_relation
 from dbt_assets.materializations.history import holds_history, refuse_takeover
 from dbt_assets.materializations.own_views import own_view
 from dbt_assets.templating.run_scope import RunScope
@@ -21,6 +23,9 @@ class Build:
         self.options = scope.invocation.options
         self.engine = scope.invocation.engine
         self.relation = self.engine.relation_of(self.node)
+        self.is_new = False  # the relation has been made afresh
+        if has_contract(self.node):
+            scope.bound["model_contract"] = Contract(scope)
 
     @property
     def connection(self) -> Connection:
@@ -64,8 +69,15 @@ class Build:
             self.finish()
         self.run_hooks("post-hook", inside_transaction=False)
 
+    def check_contract(self) -> None:
+        """Raise `ContractError` if the query breaks an enforced contract. Nothing is built."""
+        if contract := self.scope.bound.get("model_contract"):
+            contract.verify(self.sql)
+
     def finish(self) -> None:
         """What follows the change within its transaction."""
+        if self.node.has_relation and (built := self.existing):
+            finish_relation(self.scope, built, self.is_new)
         self.run_hooks("post-hook", inside_transaction=True)
         for action in self.scope.before_commit:
             action()
@@ -98,6 +110,7 @@ class Build:
             if existing is not None:
                 self.connection.keep_views(target, self.own_view)
             self.engine.catalog.add(target)
+            self.is_new = True
         else:
             aside = self.aside(type)
             reply = create(aside)
@@ -122,3 +135,4 @@ class Build:
         else:
             self.connection.rename(aside, self.relation)
         self.engine.catalog.add(self.relation.incorporate(type=aside.type))
+        self.is_new = True

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from dbt_assets.core.errors import ProjectError, TemplateError
+from dbt_assets.core.errors import ContractError, ProjectError, TemplateError
 from dbt_assets.core.events import Result
 from dbt_assets.core.node import Macro
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.data_test import data_test, judge
+from dbt_assets.materializations.function import function
 from dbt_assets.materializations.incremental import incremental
+from dbt_assets.materializations.materialized_view import materialized_view
 from dbt_assets.materializations.microbatch import microbatch
 from dbt_assets.materializations.rebuilt import table, view
 from dbt_assets.materializations.seed import seed
@@ -20,6 +22,8 @@ BUILT_IN: dict[str, Callable[[Build], Result]] = {
     "view": view,
     "table": table,
     "incremental": lambda build: (microbatch if build.node.is_microbatch else incremental)(build),
+    "materialized_view": materialized_view,
+    "function": function,
     "seed": seed,
     "snapshot": snapshot,
     "test": data_test,
@@ -38,7 +42,12 @@ def materialize(build: Build) -> Result:
     except ProjectError as error:
         error.where = node.line_of("materialized")
         raise
-    return BUILT_IN[name](build) if macro.package == CORE else _run_custom(build, macro)
+    try:
+        is_ours = macro.package == CORE and name in BUILT_IN
+        return BUILT_IN[name](build) if is_ours else _run_custom(build, macro)
+    except ContractError as error:
+        details = {"broken_contract": error.mismatches}
+        return Result(node=node, status="error", message=str(error), details=details)
 
 
 def _run_custom(build: Build, macro: Macro) -> Result:

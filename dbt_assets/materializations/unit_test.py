@@ -130,7 +130,9 @@ def _by_column(rows: list[dict[str, Any]], columns: list[Column], what: str) -> 
         fix = did_you_mean(key, exact, one_of(exact))
         if re.search(r"[;\t|]", key):
             fix = "Separate the values of a CSV fixture with commas."
-        raise ProjectError(f"Invalid column name: '{key}' in unit test fixture for {what}.", fix=fix)
+        raise ProjectError(
+            f"Invalid column name: '{key}' in unit test fixture for {what}.", fix=fix
+        )
 
     return [{column_of(key): value for key, value in row.items()} for row in rows]
 

@@ -19,6 +19,7 @@ _CHOICES: dict[str, Collection[str]] = {
     "on_schema_change": ("ignore", "fail", "append_new_columns", "sync_all_columns"),
     "severity": ("error", "warn"),
     "store_failures_as": ("table", "view", "ephemeral"),
+    "volatility": ("deterministic", "stable", "non-deterministic"),
 }
 _SWITCHES = ("enabled", "full_refresh", "store_failures", "invalidate_hard_deletes")
 
@@ -37,6 +38,8 @@ def checked_config(node: Node, config: Config) -> Config:
         check_contract(node, config)
     if node.kind == "test" and (stored_as := config["store_failures_as"]):
         config["store_failures"] = stored_as != "ephemeral"
+    elif node.kind == "function":
+        _check_function(node, config)
     elif node.kind == "snapshot":
         _check_snapshot(node, config)
     elif (config.get("materialized"), config.get("incremental_strategy")) == (
@@ -57,6 +60,13 @@ def _require(node: Node, config: Config, what: str, *keys: str) -> None:
     if missing := [f"`{key}`" for key in keys if not config.get(key)]:
         cause = f"The {what} {node.label} has no {' or '.join(missing)}."
         raise ProjectError(cause, node.line_of("config"), "Add that to its config.")
+
+
+def _check_function(node: Node, config: Config) -> None:
+    _check_choice(node, "type", config["type"], ("scalar",))
+    if "returns" not in node.details:
+        fix = "Describe it under `functions:` in a YAML file, with `returns`."
+        raise ProjectError(f"The function {node.name} has no return type.", node.where, fix)
 
 
 def _check_snapshot(node: Node, config: Config) -> None:

@@ -20,6 +20,7 @@ SUFFIXES: dict[Kind, tuple[str, ...]] = {
     "snapshot": (".sql",),
     "analysis": (".sql",),
     "test": (".sql",),
+    "function": (".sql",),
     "seed": (".csv",),
 }
 HASHED_SEED_BYTES = 2**20  # dbt compares larger seeds by their path, and so must our manifest

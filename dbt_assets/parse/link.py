@@ -7,6 +7,7 @@ from msgspec.structs import force_setattr, replace
 from dbt_assets.core.errors import ProjectError, did_you_mean
 from dbt_assets.core.manifest import Manifest
 from dbt_assets.core.node import REFABLE, TESTS, Node, Ref
+from dbt_assets.parse.governance import check_node, check_reference
 from dbt_assets.templating.invocation import Invocation
 
 
@@ -16,8 +17,10 @@ def link(invocation: Invocation, nodes: list[Node]) -> tuple[list[Node], list[No
     enabled, disabled = [n for n in nodes if n.enabled], [n for n in nodes if not n.enabled]
     _refuse_twins(invocation, enabled)
     known, known_disabled = Manifest(root, enabled), Manifest(root, disabled)
+    groups = {node.name for node in known.of_kind("group")}
     linked = []
     for node in enabled:
+        check_node(invocation, node, groups)
         found = [
             (kind, ref, known.find(kind, ref, node.package)) for kind, ref in _references(node)
         ]
@@ -48,29 +51,11 @@ def _with_parents(invocation: Invocation, node: Node, parents: list[Node]) -> No
         node.details["attached_node"] = parents[-1].unique_id
         node.config["group"] = node.config["group"] or parents[-1].config["group"]
     for parent in parents:
-        _check_access(invocation, node, parent)
+        check_reference(invocation, node, parent)
     # Copying thousands of nodes would be slow, and nothing else holds this one yet.
     unique_ids = (*node.parents, *(parent.unique_id for parent in parents))
     force_setattr(node, "parents", tuple(dict.fromkeys(unique_ids)))
     return node
-
-
-def _check_access(invocation: Invocation, node: Node, parent: Node) -> None:
-    if parent.kind != "model" or node.kind == "unit_test":
-        return
-    access, group = parent.config["access"], parent.config["group"]
-    if access == "private" and (not group or group != node.config.get("group")):
-        cause = (
-            f"{node.label} cannot refer to {parent.label}, which is private to the group '{group}'."
-        )
-        raise ProjectError(
-            cause, node.line_of(parent.name), "Join the group, or change its `access`."
-        )
-    if access != "public" and parent.package != node.package:
-        settings = invocation.project.packages[parent.package].settings
-        if settings.get("restrict-access"):
-            cause = f"{node.label} cannot refer to {parent.label}, which is not public."
-            raise ProjectError(cause, node.line_of(parent.name), "Give it `access: public`.")
 
 
 def _missing(node: Node, kind: str, ref: Ref, known: Manifest, is_disabled: bool) -> ProjectError:
@@ -98,11 +83,11 @@ def _refuse_twins(invocation: Invocation, nodes: Iterable[Node]) -> None:
         if (twin := names.setdefault(key, node)) is not node:
             cause = f"The name '{node.label}' is also used at {twin.where}."
             raise ProjectError(cause, node.where, "Rename or remove one of them.")
-        if node.kind in REFABLE and not node.is_ephemeral:
-            parts = tuple(
-                fold(part or "", True) for part in (node.database, node.schema, node.alias)
-            )
+        if node.kind not in REFABLE or node.is_ephemeral:
+            continue
+        for alias in filter(None, (node.alias, node.pointer_alias)):
+            parts = tuple(fold(part or "", True) for part in (node.database, node.schema, alias))
             if (twin := names.setdefault(parts, node)) is not node:
-                relation = invocation.engine.relation_of(node)
+                relation = invocation.engine.relation_of(node).replace_path(identifier=alias)
                 cause = f"{node.label} and {twin.label} ({twin.where}) would both build {relation}."
                 raise ProjectError(cause, node.where, "Give one another `alias` or `schema`.")

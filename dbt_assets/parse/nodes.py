@@ -81,9 +81,26 @@ class NodeParser:
         node = replace(node, alias=node.name)
         database = config.get("target_database") or self._generate("database", node, parsed)
         schema = config.get("target_schema") or self._generate("schema", node, parsed)
-        return replace(
-            node, database=database, schema=schema, alias=self._generate("alias", node, parsed)
-        )
+        alias = self._generate("alias", node, parsed)
+        if node.version and node.version == str(node.details["latest_version"]):
+            self._name_pointer(node, alias, parsed)
+        return replace(node, database=database, schema=schema, alias=alias)
+
+    def _name_pointer(self, node: Node, alias: str | None, parsed: Parsed) -> None:
+        written = node.config.get("latest_version_pointer")
+        pointer = written if isinstance(written, dict) else {"enabled": written}
+        enabled = pointer.get("enabled")
+        if enabled is None:
+            enabled = self.invocation.project.flags.get("latest_version_pointer_enabled_by_default")
+        if enabled and not node.is_ephemeral:
+            scope, macro = (
+                ParseScope(self.invocation, node, parsed),
+                "generate_latest_version_pointer_alias",
+            )
+            name = str(scope.call(macro, pointer.get("alias"), scope.get("model"))).strip()
+            scope.note_macros()
+            if name != alias:
+                node.config["latest_version_pointer"] = pointer | {"resolved_alias": name}
 
     def _generate(self, part: str, node: Node, parsed: Parsed) -> str | None:
         macros, name, custom = self.invocation.macros, f"generate_{part}_name", node.config[part]

@@ -4,6 +4,7 @@ from typing import Any
 
 from dbt_assets.core.errors import ProjectError, one_of
 from dbt_assets.core.files import checksum
+from dbt_assets.core.time import parse_time
 from dbt_assets.core.values import plain
 from dbt_assets.core.yaml import YamlMap
 from dbt_assets.graph.methods import version_key
@@ -20,6 +21,21 @@ _DETAILS = ("deprecation_date", "time_spine", "arguments", "returns")
 
 def read_patch(kind: str, file: YamlFile, written: YamlMap) -> None:
     file.parsed.patches.append(_patch(kind, file, written))
+
+
+def read_function(file: YamlFile, written: YamlMap) -> None:
+    entry = file.rendered(written)
+    if entry.get("overloads"):
+        fix = "Give each signature a function of its own."
+        raise ProjectError("Function `overloads` are not supported.", entry.where("overloads"), fix)
+    arguments = entry.entries("arguments")
+    for typed in (*arguments, entry.mapping("returns")):
+        if not typed.get("data_type"):
+            cause = f"The arguments and `returns` of {entry['name']} each need a `data_type`."
+            raise ProjectError(cause, typed.start)
+    patch = _patch("function", file, written)
+    patch.details["arguments"] = [{"default_value": None} | plain(a) for a in arguments]
+    file.parsed.patches.append(patch)
 
 
 def read_snapshot(file: YamlFile, written: YamlMap) -> None:
@@ -62,6 +78,8 @@ def _patch(
     entry = file.rendered(written)
     name, columns = str(entry["name"]), entry.entries("columns")
     details = (details or {}) | {key: plain(entry[key]) for key in _DETAILS if key in entry}
+    if date := details.get("deprecation_date"):
+        details["deprecation_date"] = _deprecation_date(date, entry)
     if kind == "model" and "constraints" in entry:
         details["constraints"] = constraints_of(entry, of_model=True)
     if kind in ("model", "seed", "snapshot"):
@@ -77,6 +95,14 @@ def _patch(
         columns_of(columns),
         details | {"patch_path": f"{file.package}://{file.file.file}"},
     )
+
+
+def _deprecation_date(date: str, entry: YamlMap) -> str:
+    try:
+        return parse_time(date).isoformat()
+    except ValueError:
+        cause, fix = f"`deprecation_date` is not a date: '{date}'.", "Write it like 2030-01-31."
+        raise ProjectError(cause, entry.where("deprecation_date"), fix) from None
 
 
 def _as_version(model: YamlMap, version: YamlMap) -> YamlMap:

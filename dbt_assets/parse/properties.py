@@ -6,7 +6,7 @@ from functools import partial
 from dbt_assets.core.yaml import YamlMap
 from dbt_assets.parse.cache import Parsed
 from dbt_assets.parse.consumers import read_exposure, read_group
-from dbt_assets.parse.patches import read_model, read_patch, read_snapshot
+from dbt_assets.parse.patches import read_function, read_model, read_patch, read_snapshot
 from dbt_assets.parse.semantic.metrics import read_metric, read_saved_query
 from dbt_assets.parse.semantic.models import read_semantic_model
 from dbt_assets.parse.sources import read_source
@@ -24,6 +24,7 @@ SECTIONS: dict[str, Callable[[YamlFile, YamlMap], None]] = {
     "metrics": read_metric,
     "saved_queries": read_saved_query,
     "seeds": partial(read_patch, "seed"),
+    "functions": read_function,
     "analyses": partial(read_patch, "analysis"),
     "data_tests": partial(read_patch, "test"),
     "macros": partial(read_patch, "macro"),

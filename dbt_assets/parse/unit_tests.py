@@ -50,7 +50,9 @@ def read_unit_test(file: YamlFile, written: YamlMap) -> None:
             "expect": _fixture(entry.mapping("expect")),
             "overrides": {key: plain(overrides.mapping(key)) for key in _OVERRIDES},
             "versions": {
-                key: as_list(versions.get(key)) or None for key in ("include", "exclude") if versions
+                key: as_list(versions.get(key)) or None
+                for key in ("include", "exclude")
+                if versions
             }
             or None,
         },
@@ -93,7 +95,9 @@ def _csv_rows(text: str, where: Location) -> list[dict[str, str | None]]:
             )
     except csv.Error as error:
         fix = "Start with the header, separate with commas, and quote values that hold one."
-        raise ProjectError(f"Invalid CSV: {error}.", where.below(reader.line_num - 1), fix) from None
+        raise ProjectError(
+            f"Invalid CSV: {error}.", where.below(reader.line_num - 1), fix
+        ) from None
     return rows
 
 

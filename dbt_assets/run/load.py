@@ -14,7 +14,16 @@ from dbt_assets.run.state.methods import StateMethods
 from dbt_assets.templating.invocation import Invocation
 
 KINDS_RUN_BY = {
-    "build": ("model", "seed", "snapshot", "test", "unit_test", "function"),
+    "build": (
+        "model",
+        "seed",
+        "snapshot",
+        "test",
+        "unit_test",
+        "function",
+        "exposure",
+        "saved_query",
+    ),
     "compile": ("model", "snapshot", "test", "analysis", "function"),
     "run": ("model",),
     "seed": ("seed",),

@@ -124,6 +124,7 @@ class Run:
             (node.database, str(node.schema)): node
             for node in map(self._nodes.__getitem__, sorted(self.planned))
             if node.has_relation
+            or node.kind == "function"
             or (node.kind == "test" and stores_failures(node.config, store_all))
         }
         present = {database: engine.connection.schemas(database) for database, _ in needed}

@@ -55,7 +55,9 @@ def test_constraints_refuse_bad_rows_and_the_old_table_stays(project, bad):
 @pytest.mark.engines("duckdb", "postgres")
 def test_a_foreign_key_orders_the_build_and_holds_through_rebuilds(project):
     key = {"type": "foreign_key", "to": "ref('people')", "to_columns": ["id"]}
-    contracted(project, "select 1 as id", [ID | {"constraints": [{"type": "unique"}]}], name="people")
+    contracted(
+        project, "select 1 as id", [ID | {"constraints": [{"type": "unique"}]}], name="people"
+    )
     contracted(project, "select 1 as id", [ID | {"constraints": [key]}])
     assert project.node("orders").parents == ("model.shop.people",)
     project.run("run")

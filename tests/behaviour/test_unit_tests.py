@@ -50,7 +50,11 @@ def test_fixtures_in_every_format_stand_in_for_real_rows(shop):
 def test_a_failure_shows_the_rows_that_differ_and_keeps_the_model_from_building(shop):
     expected = {"rows": [{"customer": "O'Hara", "total": 4}, {"total": 5}, {"total": 5}]}
     shop.write(
-        {"models/unit.yml": {"unit_tests": [unit_test("sums", {ORDERS: {"rows": GIVEN}}, expected)]}}
+        {
+            "models/unit.yml": {
+                "unit_tests": [unit_test("sums", {ORDERS: {"rows": GIVEN}}, expected)]
+            }
+        }
     )
     invocation = shop.load()
     events = Run(invocation, {"unit_test.shop.totals.sums", "model.shop.totals"}).stream()
@@ -67,7 +71,8 @@ def test_a_failure_shows_the_rows_that_differ_and_keeps_the_model_from_building(
 def test_overrides_reach_macros_variables_and_the_environment(project):
     code = """
         select {{ rate() }} as a, {{ shop.rate() }} as b, {{ var('c', 0) }} as c,
-            {{ env_var('D', '0') }} as d, {{ dbt.current_timestamp() }} as e, {{ invocation_id }} as f
+            {{ env_var('D', '0') }} as d, {{ dbt.current_timestamp() }} as e,
+            {{ invocation_id }} as f
     """
     overrides = {
         "macros": {"rate": 1, "current_timestamp": 5, "invocation_id": 6},

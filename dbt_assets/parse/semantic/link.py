@@ -65,6 +65,8 @@ def complete_semantics(manifest: Manifest, engine: Engine) -> None:
         }
     inputs = {metric.unique_id: metric.parents for metric in manifest.of_kind("metric")}
     for unique_id in inputs:
-        above = map(manifest.nodes.__getitem__, [unique_id, *sorted(reachable(inputs, [unique_id]))])
+        above = map(
+            manifest.nodes.__getitem__, [unique_id, *sorted(reachable(inputs, [unique_id]))]
+        )
         measures = {measure["name"]: measure for node in above for measure in _own_measures(node)}
         manifest.nodes[unique_id].details["type_params"]["input_measures"] = [*measures.values()]

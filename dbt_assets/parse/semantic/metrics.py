@@ -61,7 +61,9 @@ def add_metric(
         *parameters["metrics"],
         *(_metric_input(flat.get(f"{role}_metric")) for role in ("input", "base", "conversion")),
     ]
-    details = node.details | {"group": node.config["group"]} | ({"implied": True} if implied else {})
+    details = (
+        node.details | {"group": node.config["group"]} | ({"implied": True} if implied else {})
+    )
     metrics = tuple(Ref(found["name"]) for found in inputs if found)
     file.parsed.nodes.append(replace(node, metrics=metrics, details=details))
 

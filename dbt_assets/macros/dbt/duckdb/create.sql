@@ -13,3 +13,21 @@ create or replace view {{ relation.render() }} as (
 {{ sql }}
 );
 {%- endmacro %}
+
+
+{% macro duckdb__get_create_index_sql(relation, index_dict) -%}
+    {%- set columns = index_columns(index_dict) -%}
+    create {{ 'unique ' if index_dict.get('unique') }}index if not exists
+    index_{{ local_md5(relation.render() ~ index_dict) }} on {{ relation.render() }} ({{ columns }})
+{%- endmacro %}
+
+
+{% macro duckdb__scalar_function_sql(target_relation) -%}
+create or replace macro {{ target_relation.render() }} (
+    {%- for argument in model.arguments %}
+    {{ argument.name }}{{ ' := ' ~ argument.default_value if argument.default_value is not none }}{{ ',' if not loop.last }}
+    {%- endfor %}
+) as cast((
+{{ compiled_code | trim | trim(';') }}
+) as {{ model.returns.data_type }})
+{%- endmacro %}
