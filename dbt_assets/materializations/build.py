@@ -65,6 +65,7 @@ class Build:
         with self.connection.transaction():
             self.run_hooks("pre-hook", inside_transaction=True)
             self.connection.begin()  # a hook may have committed
+            self.check_contract()
             yield
             self.finish()
         self.run_hooks("post-hook", inside_transaction=False)

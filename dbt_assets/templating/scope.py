@@ -37,6 +37,7 @@ class Scope(ABC):
         "invocation_args_dict": lambda scope: scope.invocation.args,
         "invocation_id": lambda scope: scope.invocation.id,
         "log": lambda scope: scope.log,
+        "metric": lambda scope: scope.metric,
         "model": lambda scope: node_dict(scope.node, scope.invocation.engine),
         "post_hooks": lambda scope: scope.node.config.get("post-hook", []),
         "pre_hooks": lambda scope: scope.node.config.get("pre-hook", []),
@@ -119,6 +120,10 @@ class Scope(ABC):
 
     def function(self, *names: str) -> Relation:
         return self.resolve("function", _ref("function", names))
+
+    def metric(self, *names: str) -> str:
+        self.resolve("metric", _ref("metric", names))
+        return names[-1]
 
     def source(self, *names: str) -> Relation:
         if len(names) != 2 or not all(isinstance(name, str) for name in names):
