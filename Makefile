@@ -2,12 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: test test-all lint
+.PHONY: demo test test-all lint
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
+
+demo: .venv/installed
+	$(BIN)/dbt-assets materialize --project-dir dbt_assets/example --profiles-dir dbt_assets/example
+	$(BIN)/dbt-assets dev --project-dir dbt_assets/example --profiles-dir dbt_assets/example $(ARGS)
 
 test: .venv/installed
 	$(BIN)/pytest -q -n auto -m "not slow" $(ARGS)

@@ -12,6 +12,9 @@ from dbt_assets.core import VERSION
 from dbt_assets.core.errors import DbtAssetsError
 
 COMMANDS = {
+    "init": "starting",
+    "dev": "orchestrating",
+    "materialize": "orchestrating",
     "build": "building",
     "run": "building",
     "test": "building",

@@ -49,15 +49,19 @@ def _choice(*choices: str) -> Any:
     return click.Choice(choices, case_sensitive=False)
 
 
-project_options = together(
+spec_options = together(
     option("--project-dir", type=_FOLDER, help="Default: the nearest folder with dbt_project.yml."),
     option("--profiles-dir", type=_FOLDER, help="The folder of profiles.yml."),
     option("--profile", help="Another profile than the project's."),
     option("--target", "-t", help="Another target than the profile's default."),
     option("--vars", env=False, callback=values.yaml_mapping, help="Variables, as a YAML mapping."),
     option("--target-path", help="The folder for artifacts and compiled SQL."),
-    option("--threads", env=False, type=click.IntRange(min=1), help="Default: the profile's."),
     switch("version-check", default=True, help="Hold projects to their require-dbt-version."),
+)
+threads = option("--threads", env=False, type=click.IntRange(min=1), help="Default: the profile's.")
+project_options = together(
+    spec_options,
+    threads,
     switch("partial-parse", default=True, help="Reuse the last parse."),
     switch("write-json", default=True, help="Write manifest.json and run_results.json."),
     switch("warn-error", default=None, help="Treat warnings as errors."),

@@ -1,0 +1,65 @@
+"""The commands that go through Dagster."""
+
+import threading
+from queue import SimpleQueue
+from typing import Any
+
+import click
+
+from dbt_assets.cli import options
+from dbt_assets.cli.building import NODES_FAILED
+from dbt_assets.cli.console import Console
+from dbt_assets.cli.request import project_spec
+from dbt_assets.core.errors import DbtAssetsError
+from dbt_assets.core.events import Event, Result
+from dbt_assets.core.time import now
+from dbt_assets.project.project import ProjectFile
+
+
+@click.command()
+@click.option("--port", "-p", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@options.spec_options
+def dev(port: int, **flags: Any) -> None:
+    """Serve Dagster's UI and daemon on 127.0.0.1, and reload when a file is saved."""
+    from dbt_assets.orchestration.dev import serve
+
+    spec = project_spec(flags)
+    ProjectFile(spec).target()  # other faults show in the UI, and go away on saving
+    raise click.exceptions.Exit(serve(spec, port))
+
+
+@click.command()
+@options.selection()
+@click.option("--partition", metavar="KEY[...KEY]", help="Default: the current partition.")
+@click.option("--quiet", "-q", is_flag=True, help="Show only errors and `print` calls.")
+@options.together(options.full_refresh, options.threads, options.spec_options)
+def materialize(partition: str | None, quiet: bool, **flags: Any) -> None:
+    """Build and test in one Dagster run, which the UI then shows."""
+    from dbt_assets.orchestration.materialize import Materialization
+    from dbt_assets.orchestration.project import DbtProject
+    from dbt_assets.orchestration.settings import Selection
+
+    console, started = Console("error" if quiet else "info"), now()
+    project = DbtProject(project_spec(flags), {}, console.show)
+    selection = Selection(**{name: flags[name] for name in ("select", "exclude", "selector")})
+    run = Materialization(project, project.select(selection), partition)
+    if not any(run.subset):
+        console.info("Nothing to do: no asset or check is selected.")
+        return
+
+    events: SimpleQueue[Event | None] = SimpleQueue()
+    seen: list[Event] = []
+    project.watchers += [events.put, seen.append]
+    printer = threading.Thread(target=console.follow, args=(iter(events.get, None), run.size))
+    printer.start()
+    try:
+        failure = run.execute({name: flags[name] for name in ("full_refresh", "threads")})
+    finally:
+        events.put(None)
+        printer.join()
+    results = [event for event in seen if isinstance(event, Result)]
+    console.summarize(results, (now() - started).total_seconds())
+    if failure and not any(result.failed for result in results):
+        raise DbtAssetsError(failure)
+    if failure:
+        raise click.exceptions.Exit(NODES_FAILED)

@@ -1,0 +1,136 @@
+"""How tests, contracts and source freshness appear as asset checks."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+import dagster as dg
+
+from dbt_assets.core.events import Result
+from dbt_assets.core.node import TESTS, Node, Ref
+from dbt_assets.core.secrets import scrub
+from dbt_assets.orchestration import metadata
+from dbt_assets.orchestration.names import dagster_meta
+from dbt_assets.orchestration.project import DbtProject
+from dbt_assets.run.freshness import has_freshness
+
+Kind = Literal["test", "contract", "freshness"]
+
+
+class Check(NamedTuple):
+    kind: Kind
+    node: Node  # the test, the model with the contract, or the source
+    spec: dg.AssetCheckSpec
+    failing_rows: int = 0
+
+
+def checks_of(project: DbtProject) -> dict[dg.AssetCheckKey, Check]:
+    return {check.spec.key: check for check in _Checks(project)}
+
+
+class _Checks:
+    def __init__(self, project: DbtProject) -> None:
+        self.project = project
+        self.position = {unique_id: at for at, unique_id in enumerate(project.parsed.dag.order)}
+
+    def __iter__(self) -> Iterator[Check]:
+        nodes = [self.project.nodes[unique_id] for unique_id in sorted(self.project.included)]
+        for node in nodes:
+            if has_freshness(node):
+                text = "The source has had rows lately."
+                yield Check("freshness", node, self._spec(node, "freshness", node, text, False))
+            elif node.has_relation and node.config.get("contract", {}).get("enforced"):
+                text = "The model gives the columns and types that its contract promises."
+                yield Check("contract", node, self._spec(node, "contract", node, text, True))
+        yield from (self._test(node) for node in nodes if node.kind in TESTS)
+
+    def _test(self, test: Node) -> Check:
+        project = self.project
+        blocks = str(test.config.get("severity", "error")).lower() == "error"
+        spec = self._spec(self._subject(test), test.name, test, _description(test), blocks)
+        above = [test, *map(project.nodes.__getitem__, test.parents), *project.upstream(test)]
+        limits = [project.settings_of(node).failing_rows for node in above]
+        rows = min((n for n in limits if n is not None), default=project.settings.failing_rows)
+        return Check("test", test, spec, rows)
+
+    def _spec(
+        self, subject: Node | None, name: str, node: Node, description: str, blocking: bool
+    ) -> dg.AssetCheckSpec:
+        project = self.project
+        asset = project.keys[subject.unique_id] if subject else dg.AssetKey([project.name, "tests"])
+        read = project.upstream(node) if node.kind == "test" else ()
+        return dg.AssetCheckSpec(
+            project.names.check_key(asset, name, node.unique_id).name,
+            asset=asset,
+            description=description,
+            blocking=blocking,
+            additional_deps=sorted({project.keys[parent.unique_id] for parent in read} - {asset}),
+        )
+
+    def _subject(self, test: Node) -> Node | None:
+        """What a test is written under, or else the last built of the nodes that it reads."""
+        project, manifest = self.project, self.project.parsed.manifest
+        named = dagster_meta(test).get("ref")
+        if isinstance(named, Mapping):
+            version = named.get("version")
+            ref = Ref(str(named.get("name")), named.get("package"), version and str(version))
+            subject = manifest.find("ref", ref, test.package)
+        elif "test_metadata" in test.details and not test.details.get("attached_node"):
+            subject = manifest.find("source", Ref(test.sources[-1]), test.package)
+        else:
+            subject = project.nodes.get(str(test.details.get("attached_node")))
+        if subject is None and test.parents:
+            subject = project.nodes[max(test.parents, key=self._lateness)]
+        if subject is None or subject.unique_id in project.keys:
+            return subject
+        return self._stand_in(subject)
+
+    def _stand_in(self, ephemeral: Node) -> Node | None:
+        """An ephemeral model is no asset. Its tests show on the first one that is made from it."""
+        project, frontier = self.project, {ephemeral.unique_id}
+        while frontier:
+            children = {child for n in frontier for child in project.parsed.dag.children[n]}
+            if built := [n for n in children if project.keys.get(n) in project.buildable]:
+                return project.nodes[min(built, key=self._lateness)]
+            frontier = {n for n in children if project.nodes[n].is_ephemeral}
+        above = project.upstream(ephemeral)
+        return max(above, key=lambda node: self._lateness(node.unique_id), default=None)
+
+    def _lateness(self, unique_id: str) -> int:
+        return self.position[unique_id]
+
+
+def _description(test: Node) -> str:
+    if test.description:
+        return test.description
+    if generic := test.details.get("test_metadata"):
+        name = ".".join(filter(None, (generic["namespace"], generic["name"])))
+        column = test.details.get("column_name")
+        return f"The test `{name}`" + (f" on the column `{column}`." if column else ".")
+    return f"The {test.kind.replace('_', ' ')} in `{test.where.path}`."
+
+
+def evaluation(check: Check, result: Result, target: Any = None) -> dg.AssetCheckEvaluation:
+    """A warning is not marked as blocking, or a retry would build its asset again."""
+    found: dict[str, Any] = {"status": result.status}
+    if result.failures is not None:
+        found["failures"] = result.failures
+    if result.rows and check.failing_rows:
+        found["failing rows"] = metadata.table(result.rows, check.failing_rows)
+    if newest := result.details.get("max_loaded_at"):
+        found["newest row"] = dg.MetadataValue.timestamp(newest)
+    if result.compiled_code and check.kind == "test":
+        found["compiled SQL"] = metadata.sql(result.compiled_code)
+    message = scrub(result.message or "")
+    if "\n" in message:
+        found["details"] = dg.MetadataValue.md(metadata.code_block(message, "text"))
+    warns = result.status == "warn" or (not result.failed and not check.spec.blocking)
+    return dg.AssetCheckEvaluation(
+        asset_key=check.spec.asset_key,
+        check_name=check.spec.name,
+        passed=not result.failed and result.status != "warn",
+        severity=dg.AssetCheckSeverity.WARN if warns else dg.AssetCheckSeverity.ERROR,
+        blocking=check.kind != "freshness" and not warns,
+        description=message.partition("\n")[0] or None,
+        metadata=found,
+        target_materialization_data=target,
+    )

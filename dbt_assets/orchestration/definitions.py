@@ -1,0 +1,106 @@
+"""A dbt project as Dagster definitions."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from dbt_assets.core.errors import DbtAssetsError
+from dbt_assets.orchestration.alerts import alert_sensor
+from dbt_assets.orchestration.assets import UNIQUE_ID, external_specs
+from dbt_assets.orchestration.checks import checks_of
+from dbt_assets.orchestration.jobs import EXECUTOR, Jobs
+from dbt_assets.orchestration.loads import check_window_vars
+from dbt_assets.orchestration.project import DbtProject
+from dbt_assets.orchestration.resource import Warehouse
+from dbt_assets.orchestration.sensors import Sensors
+from dbt_assets.orchestration.step import assets_definition
+from dbt_assets.project.project import ProjectSpec
+
+
+def load_definitions(
+    project_dir: str | PathLike[str],
+    *,
+    profiles_dir: str | PathLike[str] | None = None,
+    profile: str | None = None,
+    target: str | None = None,
+    vars: Mapping[str, Any] | None = None,
+    target_path: str | None = None,
+    executor: dg.ExecutorDefinition | None = EXECUTOR,
+    **settings: Any,
+) -> dg.Definitions:
+    """The assets, checks, jobs, schedules and sensors of a dbt project.
+
+    `settings` are the top-level keys of `orchestration.yml`, such as `select` or `jobs`. Each takes
+    the place of the file's. Pass `executor=None` to merge with definitions that have their own.
+    """
+    profiles_dir = profiles_dir or _variable("PROFILES_DIR")
+    spec = ProjectSpec(
+        project_dir=Path(project_dir).expanduser(),
+        profiles_dir=Path(profiles_dir).expanduser() if profiles_dir else None,
+        profile=profile or _variable("PROFILE"),
+        target=target or _variable("TARGET"),
+        vars=dict(vars or {}),
+        target_path=target_path or _variable("TARGET_PATH"),
+    )
+    return definitions_for(spec, settings, executor)
+
+
+def definitions_for(
+    spec: ProjectSpec, settings: Mapping[str, Any], executor: dg.ExecutorDefinition | None
+) -> dg.Definitions:
+    try:
+        return _definitions(DbtProject(spec, settings), executor)
+    except DbtAssetsError as error:
+        raise error.with_traceback(None) from None  # our frames would tell its reader nothing
+
+
+def _variable(name: str) -> str | None:
+    """As on the command line, dbt's environment variables stand in for what is not given."""
+    return os.environ.get(f"DBT_ENGINE_{name}") or os.environ.get(f"DBT_{name}")
+
+
+def _definitions(project: DbtProject, executor: dg.ExecutorDefinition | None) -> dg.Definitions:
+    check_window_vars(project)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", dg.BetaWarning)  # for the links to source files
+        checks = checks_of(project)
+        if not (project.buildable or checks):
+            return dg.Definitions(assets=list(external_specs(project)))
+        assets, jobs = assets_definition(project, checks), Jobs(project, checks)
+        alerts = [alert_sensor(jobs, project.settings.alerts)] if project.settings.alerts else []
+        warehouse = dg.ResourceDefinition.hardcoded_resource(
+            Warehouse(project), f"Runs SQL in the warehouse of {project.name}."
+        )
+        return dg.Definitions(
+            assets=[assets, *external_specs(project)],
+            jobs=list(jobs.jobs.values()),
+            schedules=jobs.schedules,
+            sensors=[*Sensors(jobs, assets), *alerts],
+            resources={f"{project.name}_warehouse": warehouse},
+            executor=executor,
+        )
+
+
+def merge_definitions(*parts: dg.Definitions) -> dg.Definitions:
+    """`Definitions.merge`, in which a dbt source gives way to any other asset with its key."""
+    merged = dg.Definitions.merge(*parts)
+    assets = list(merged.assets or ())
+    taken = {key for asset in assets if not _is_source(asset) for key in _keys(asset)}
+    sources = {s.key: s for s in reversed(assets) if isinstance(s, dg.AssetSpec) and _is_source(s)}
+    kept = [asset for asset in assets if not _is_source(asset)]
+    kept += [source for key, source in sources.items() if key not in taken]
+    return dg.Definitions(**{**merged._asdict(), "assets": kept})
+
+
+def _is_source(asset: object) -> bool:
+    is_spec = isinstance(asset, dg.AssetSpec)
+    return is_spec and str(asset.metadata.get(UNIQUE_ID)).startswith("source.")  # type: ignore[attr-defined]
+
+
+def _keys(asset: Any) -> Iterable[dg.AssetKey]:
+    return asset.keys if isinstance(asset, dg.AssetsDefinition) else [asset.key]

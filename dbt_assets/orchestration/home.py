@@ -1,0 +1,63 @@
+"""The folder in a dbt project that keeps its Dagster history. Nothing here imports Dagster."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import yaml
+
+from dbt_assets.core.errors import ProjectError
+from dbt_assets.core.files import write_atomically
+from dbt_assets.core.values import plain
+from dbt_assets.core.yaml import read_mapping
+
+FOLDER = ".dagster"
+
+
+def project_home(root: Path) -> Path:
+    home = root / FOLDER
+    if not home.is_dir():
+        with suppress(OSError):  # a read-only project still loads
+            write_atomically(home / ".gitignore", b"*\n")
+    return home
+
+
+def dagster_home(root: Path) -> Path:
+    """$DAGSTER_HOME as it is, or else an instance inside the project."""
+    chosen = os.environ.get("DAGSTER_HOME")
+    home = Path(chosen).expanduser().resolve() if chosen else project_home(root)
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+        if not chosen:
+            _configure(home)
+    except OSError as error:
+        cause = f"Cannot keep Dagster's history in {home}: {error.strerror}."
+        raise ProjectError(cause, fix="Set DAGSTER_HOME to a folder that you can write.") from None
+    return home
+
+
+def environment(home: Path) -> dict[str, str]:
+    return {"DAGSTER_HOME": str(home), "DAGSTER_DISABLE_TELEMETRY": "1"}
+
+
+def _configure(home: Path) -> None:
+    """Users may edit the file. We only keep its path right when the project has moved."""
+    path, events = home / "dagster.yaml", str(home / "history" / "runs")
+    storage = {"module": "dbt_assets.orchestration.internals", "class": "PooledEventLog"}
+    if path.is_file():
+        config = plain(read_mapping(path, f"{FOLDER}/{path.name}"))
+        written = config.get("event_log_storage") or {}
+        if written.get("class") != storage["class"] or written["config"]["base_dir"] == events:
+            return
+    else:
+        config = {
+            "telemetry": {"enabled": False},
+            "nux": {"enabled": False},
+            "run_retries": {"enabled": True},
+            "compute_logs": {
+                "module": "dagster._core.storage.noop_compute_log_manager",
+                "class": "NoOpComputeLogManager",
+            },
+        }
+    config["event_log_storage"] = storage | {"config": {"base_dir": events}}
+    write_atomically(path, yaml.safe_dump(config, sort_keys=False).encode())

@@ -1,0 +1,187 @@
+"""What a partition means to each kind of incremental model, and which ones a build has covered.
+
+| Model | A past partition | The current one |
+|---|---|---|
+| microbatch | exactly its batches | those, the partition before it, and the lookback |
+| with `window_vars` | its start and end as variables | the same, from the partition before it |
+| any other | one increment, unless a load has begun since it ended | one increment |
+"""
+
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+
+from dbt_assets.core.errors import DatabaseError, ProjectError
+from dbt_assets.core.events import Result
+from dbt_assets.core.node import REFABLE, Node
+from dbt_assets.core.time import Window, floor, parse_time, periods, shift
+from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.dispatch import materialize
+from dbt_assets.materializations.incremental import STRATEGIES, starts_afresh
+from dbt_assets.materializations.microbatch import batch_windows
+from dbt_assets.orchestration.partitions import Calendar, joined
+from dbt_assets.orchestration.project import DbtProject
+from dbt_assets.orchestration.retries import Attempts
+from dbt_assets.run.ledger import Ledger
+from dbt_assets.run.tasks import build_node
+from dbt_assets.templating.run_scope import RunScope
+
+LOADED_THROUGH = "loaded_through"
+
+
+class Coverage(NamedTuple):
+    written: list[Window]  # these got their rows in this run
+    complete: list[Window]  # nothing is missing from these, though they may not have changed
+
+
+def check_window_vars(project: DbtProject) -> None:
+    for node in project.buildable.values():
+        if _is_windowed(project, node) and _only_appends(node):
+            cause = f"{node.label} has `window_vars` but only appends: a rerun would double rows."
+            raise ProjectError(cause, node.where, "Give it a `unique_key` to merge or delete by.")
+
+
+def _only_appends(node: Node) -> bool:
+    """A pre-hook, or a strategy of the project's own, may well delete the window first."""
+    strategy = node.config["incremental_strategy"]
+    lacks_key = strategy in (None, *STRATEGIES) and not node.config["unique_key"]
+    return (strategy == "append" or lacks_key) and not node.config["pre-hook"]
+
+
+def _is_windowed(project: DbtProject, node: Node) -> bool:
+    names = project.settings_of(node).window_vars
+    return bool(names) and project.is_partitioned(node) and not node.is_microbatch
+
+
+class Loads:
+    """The runner's task for one Dagster run."""
+
+    def __init__(
+        self, project: DbtProject, run_tags: dict[str, str], attempts: Attempts, full_refresh: bool
+    ) -> None:
+        self.project = project
+        self.attempts = attempts
+        self.unfinished = attempts.unfinished()
+        if calendar := project.calendar:
+            self.calendar: Calendar = calendar
+            self.requested = self.window = calendar.requested(run_tags)
+            # A run that waited past midnight is still the ordinary one that was asked for.
+            self.is_current = self.requested.end > attempts.requested_at
+            self.is_ordinary = self.is_current and len(periods(self.window, calendar.grain)) == 1
+            if full_refresh:
+                self.window = calendar.history
+            elif self.is_ordinary:
+                before = shift(self.requested.start, calendar.grain, -1)
+                self.window = Window(before, calendar.history.end)
+
+    def variables(self) -> dict[str, str]:
+        """For the whole run, so that ephemeral parents, hooks and tests see them too."""
+        project = self.project
+        return {
+            name: self._as_text(moment)
+            for node in project.buildable.values()
+            if _is_windowed(project, node)
+            for name, moment in zip(
+                project.settings_of(node).window_vars or (),
+                (self.window.start, self.window.end),
+                strict=True,
+            )
+        }
+
+    def __call__(self, scope: RunScope) -> Result:
+        return build_node(scope, self._build) if scope.node.kind in REFABLE else build_node(scope)
+
+    def _build(self, build: Build) -> Result:
+        node = build.node
+        if not self.project.is_partitioned(node):
+            result = materialize(build)
+        elif node.is_microbatch:
+            result = self._microbatch(build)
+        elif _is_windowed(self.project, node):
+            result = self._windowed(build)
+        else:
+            result = self._increment(build)
+        if not result.failed:
+            _measure(build, result)
+        return result
+
+    def _microbatch(self, build: Build) -> Result:
+        grain, begin = build.config["batch_size"], parse_time(build.config["begin"])
+        afresh, history = starts_afresh(build), self.calendar.history
+        # A table that is being replaced must get all of its batches, whatever was asked for.
+        if not (afresh and (self.is_ordinary or build.existing)):
+            wanted = [self.window]
+            if not afresh and (
+                failed := self.unfinished.get(self.project.keys[build.node.unique_id])
+            ):
+                wanted = list(map(self.calendar.around, failed))
+            elif self.is_ordinary:
+                wanted += batch_windows(build, afresh)
+            elif afresh and self.window.start <= history.start:
+                wanted = [Window(min(begin, self.window.start), self.window.end)]
+            end = shift(max(build.scope.invocation.started_at, begin), grain, 1)
+            clipped = (Window(max(w.start, begin), min(w.end, end)) for w in wanted)
+            chosen = {batch for w in clipped if w.start < w.end for batch in periods(w, grain)}
+            first = batch_windows(build, afresh)[:1] if afresh else []  # children need a table
+            build.scope.chosen_batches = sorted(chosen) or first
+        result = materialize(build)
+
+        built = [batch.window for batch in result.batches if not batch.error]
+        if built and (last := max(built)).end > build.scope.invocation.started_at:
+            built.append(Window(last.start, history.end))
+        before_begin = Window(history.start, floor(begin, self.calendar.grain))
+        if built and min(built).start <= begin:
+            built.append(Window(before_begin.end, max(begin, before_begin.end)))
+        result.details["coverage"] = Coverage(joined(built), [before_begin])
+        return result
+
+    def _windowed(self, build: Build) -> Result:
+        result = materialize(build)
+        # Many such models apply their window only when `is_incremental()`.
+        is_filtered = self._as_text(self.window.start) in (build.scope.compiled_code or "")
+        written = self.calendar.history if result.rebuilt and not is_filtered else self.window
+        result.details["coverage"] = Coverage([written], [])
+        return result
+
+    def _increment(self, build: Build) -> Result:
+        ledger = Ledger(build, LOADED_THROUGH)
+        last = ledger.open()
+        if last and not starts_afresh(build) and parse_time(last) >= self._needed_since(build):
+            message = f"Covered by the load that began at {parse_time(last):%Y-%m-%d %H:%M} UTC."
+            return Result(node=build.node, status="success", message=message)
+        # The run's start, as its parents may have read their sources as early as that.
+        began, unwritten = build.scope.invocation.started_at, [ledger]
+
+        def record() -> None:
+            while unwritten:
+                unwritten.pop().write(began.isoformat())
+
+        build.scope.before_commit.append(record)
+        result = materialize(build)
+        if not result.failed:
+            record()  # a project's own materialization has no part in `before_commit`
+            history = [self.calendar.around(Window(self.calendar.start, began))]
+            result.details["coverage"] = Coverage(history if result.rebuilt else [], history)
+        return result
+
+    def _needed_since(self, build: Build) -> datetime:
+        """A model without a key may add the same rows again, so it loads once for all attempts."""
+        if self.attempts.earlier and not build.config["unique_key"]:
+            return min(self.requested.end, self.attempts.requested_at)
+        return self.calendar.history.end if self.is_current else self.requested.end
+
+    def _as_text(self, moment: datetime) -> str:
+        return (
+            f"{moment:%Y-%m-%d}" if self.calendar.grain == "day" else f"{moment:%Y-%m-%d %H:%M:%S}"
+        )
+
+
+def _measure(build: Build, result: Result) -> None:
+    """The columns, and the rows of a table. Counting a view's would run its query."""
+    with suppress(DatabaseError):  # the node is built, whatever comes of this
+        if (relation := build.existing) is None:
+            return
+        result.details["columns"] = build.connection.columns(relation)
+        if relation.is_table:
+            query = build.macro("row_count_sql", relation)
+            [(result.details["row_count"],)] = build.connection.query(query)

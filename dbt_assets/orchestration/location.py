@@ -1,0 +1,16 @@
+"""The code location that `dbt-assets dev` serves."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from dbt_assets.orchestration.definitions import definitions_for
+from dbt_assets.orchestration.dev import SPEC_VARIABLE
+from dbt_assets.orchestration.jobs import EXECUTOR
+from dbt_assets.project.project import ProjectSpec
+
+spec = msgspec.json.decode(
+    os.environ[SPEC_VARIABLE], type=ProjectSpec, dec_hook=lambda _, text: Path(text)
+)
+defs = definitions_for(spec, {}, EXECUTOR)

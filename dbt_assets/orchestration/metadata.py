@@ -1,0 +1,63 @@
+"""Values for Dagster's pages. Users' text stays text, and secrets stay out."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import dagster as dg
+
+from dbt_assets.core.column import Column
+from dbt_assets.core.events import Rows
+from dbt_assets.core.node import Node
+from dbt_assets.core.secrets import scrub
+
+LONGEST_SQL = 50_000
+LONGEST_CELL = 200
+
+
+def code_block(code: str, language: str = "sql") -> str:
+    code = _shortened(scrub(code).strip(), LONGEST_SQL)
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`{3,}", code))])
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
+def sql(code: str) -> dg.MetadataValue[Any]:
+    return dg.MetadataValue.md(code_block(code))
+
+
+def documented_columns(node: Node) -> dg.TableSchema:
+    return dg.TableSchema(
+        [
+            dg.TableColumn(name, str(column.get("data_type") or "?"), column.get("description"))
+            for name, column in node.columns.items()
+        ]
+    )
+
+
+def built_columns(node: Node, columns: Iterable[Column]) -> dg.TableSchema:
+    described = {name.lower(): column.get("description") for name, column in node.columns.items()}
+    return dg.TableSchema(
+        [dg.TableColumn(c.name, c.data_type, described.get(c.name.lower())) for c in columns]
+    )
+
+
+def table(rows: Rows, limit: int) -> dg.MetadataValue[Any]:
+    names: list[str] = []
+    for position, name in enumerate(rows.columns, 1):
+        names.append(f"{name} ({position})" if name in names else name)
+    records = [
+        dg.TableRecord(dict(zip(names, map(_cell, row), strict=True)))
+        for row in rows.values[:limit]
+    ]
+    return dg.MetadataValue.table(records, dg.TableSchema(list(map(dg.TableColumn, names))))
+
+
+def _cell(value: Any) -> str | int | float | bool | None:
+    """Browsers read JSON, which has no NaN and rounds large integers."""
+    is_exact = isinstance(value, (int, float)) and abs(value) < 2**53 and math.isfinite(value)
+    return value if is_exact or value is None else _shortened(scrub(str(value)), LONGEST_CELL)
+
+
+def _shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}…"

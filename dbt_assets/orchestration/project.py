@@ -1,0 +1,152 @@
+"""A parsed dbt project with its orchestration settings: what every definition is made from."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
+from functools import cached_property
+from typing import Any
+
+import dagster as dg
+from msgspec.structs import asdict, replace
+
+from dbt_assets.core.errors import ProjectError
+from dbt_assets.core.events import Event, Message
+from dbt_assets.core.node import REFABLE, Node
+from dbt_assets.core.options import Options
+from dbt_assets.core.time import parse_time
+from dbt_assets.graph.spec import parse_selection
+from dbt_assets.orchestration import reading
+from dbt_assets.orchestration.home import project_home
+from dbt_assets.orchestration.internals import RESERVED_NAMES
+from dbt_assets.orchestration.names import Names, dagster_meta, identifier
+from dbt_assets.orchestration.partitions import Calendar
+from dbt_assets.orchestration.settings import AssetRule, AssetSettings, Selection, read_settings
+from dbt_assets.project.project import ProjectSpec
+from dbt_assets.run.load import load, select
+from dbt_assets.templating.invocation import Invocation
+
+ASSET_KINDS = (*REFABLE, "source", "exposure")
+_UNSET = AssetSettings()
+
+
+def log(message: Message) -> None:
+    if message.level == "warn":
+        dg.get_dagster_logger().warning(message.text)
+
+
+class DbtProject:
+    def __init__(
+        self,
+        spec: ProjectSpec,
+        settings: Mapping[str, Any],
+        notify: Callable[[Message], None] = log,
+    ) -> None:
+        self.spec = spec = _anchored(spec)
+        self.parsed = load(spec, Options(), notify)
+        self.nodes = self.parsed.manifest.nodes
+        self.settings = read_settings(spec.project_dir, settings)
+        name = self.settings.name or identifier(self.parsed.project.name)
+        self.name = f"{name}_project" if name in RESERVED_NAMES else name
+        self.watchers: list[Callable[[Event], None]] = []  # they see the events of its runs
+
+        assets = [n for n in self.nodes.values() if n.kind in ASSET_KINDS and not n.is_ephemeral]
+        self.names = Names(assets, self.parsed.project.name, self.settings.key_prefix)
+        self.keys = self.names.keys
+        self.included = self.select(self.settings)
+        self.buildable = {
+            self.keys[node.unique_id]: node
+            for node in assets
+            if node.kind in REFABLE and node.unique_id in self.included
+        }
+        self._own_settings = self._read_own_settings()
+        self._upstream: dict[str, list[Node]] = {}
+        for unique_id in self.parsed.dag.order:
+            self._upstream[unique_id] = self._through_inlined(self.nodes[unique_id])
+
+    def select(self, selection: Selection | AssetRule) -> set[str]:
+        named = [f"selector:{selection.selector}"] if selection.selector else []
+        try:
+            spec = parse_selection([*selection.select, *named], selection.exclude)
+            return select(self.parsed, spec, {node.kind for node in self.nodes.values()})
+        except ProjectError as error:
+            error.where = error.where or selection.where
+            raise
+
+    def upstream(self, node: Node) -> list[Node]:
+        """The assets that a node reads, through ephemeral models and functions."""
+        return self._upstream[node.unique_id]
+
+    def settings_of(self, node: Node) -> AssetSettings:
+        return self._own_settings.get(node.unique_id, _UNSET)
+
+    def is_partitioned(self, node: Node) -> bool:
+        return (
+            node.materialized == "incremental"
+            and self.settings.partitions.grain != "none"
+            and self.settings_of(node).partitioned is not False
+        )
+
+    @cached_property
+    def calendar(self) -> Calendar | None:
+        """All of the project has a say in the start, so that parts of it get the same one."""
+        if not (models := list(filter(self.is_partitioned, self.nodes.values()))):
+            return None
+        begins = (parse_time(node.config["begin"]) for node in models if node.config.get("begin"))
+        memory = project_home(self.spec.project_dir) / "partitions_start"
+        return Calendar(self.settings.partitions, begins, memory)
+
+    @contextmanager
+    def connected(self, patient: bool = True) -> Iterator[Invocation]:
+        """The project as it was parsed, with connections of its own."""
+        invocation = Invocation(self.spec, Options(), log)
+        invocation.manifest = self.parsed.manifest
+        invocation.engine.patient = patient
+        with closing(invocation.engine):
+            yield invocation
+
+    def _through_inlined(self, node: Node) -> list[Node]:
+        found = {
+            asset.unique_id: asset
+            for parent in node.parents
+            for asset in ([self.nodes[parent]] if parent in self.keys else self._upstream[parent])
+        }
+        return list(found.values())
+
+    def _read_own_settings(self) -> dict[str, AssetSettings]:
+        """Later entries under `assets` win over earlier ones, and `meta.dagster` over them all."""
+        found: dict[str, AssetSettings] = {}
+
+        def apply(unique_ids: Collection[str], layer: AssetSettings) -> None:
+            values = {name: getattr(layer, name) for name in asdict(_UNSET)}
+            given = {name: value for name, value in values.items() if value is not None}
+            found.update({n: replace(found.get(n, _UNSET), **given) for n in unique_ids})
+
+        for rule in self.settings.assets:
+            apply(self.select(rule), rule)
+        for unique_id, node in self.nodes.items():
+            if meta := dagster_meta(node):
+                apply(
+                    [unique_id], reading.read(AssetSettings, _in_our_terms(meta), where=node.where)
+                )
+        return found
+
+
+def _anchored(spec: ProjectSpec) -> ProjectSpec:
+    """Runs and sensors may start in another working directory."""
+    profiles_dir = spec.profiles_dir and spec.profiles_dir.resolve()
+    return replace(spec, project_dir=spec.project_dir.resolve(), profiles_dir=profiles_dir)
+
+
+def _in_our_terms(meta: Mapping[str, Any]) -> dict[str, Any]:
+    """Other keys are left alone: teams keep their own there, for translators of dagster-dbt."""
+    found = {key: meta[key] for key in asdict(_UNSET) if key in meta and key != "where"}
+    policy = meta.get("auto_materialize_policy")
+    if isinstance(policy, Mapping) and policy.get("type") == "eager":
+        found.setdefault("automation", "eager")
+    policy = meta.get("freshness_policy")
+    if isinstance(policy, Mapping) and (lag := policy.get("maximum_lag_minutes")):
+        deadline = {
+            "cron": policy.get("cron_schedule"),
+            "timezone": policy.get("cron_schedule_timezone"),
+        }
+        found.setdefault("freshness", {"fail_after": f"{lag} minutes", **deadline})
+    return found

@@ -1,0 +1,114 @@
+"""From the runner's results to Dagster's events."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import dagster as dg
+
+from dbt_assets.core.events import Result
+from dbt_assets.core.secrets import scrub
+from dbt_assets.orchestration import metadata, retries
+from dbt_assets.orchestration.checks import Check, evaluation
+from dbt_assets.orchestration.internals import EntityKey, Provenance
+from dbt_assets.orchestration.loads import Coverage, Loads
+from dbt_assets.orchestration.partitions import joined
+
+AssetEvent = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
+
+
+class Reporter:
+    def __init__(
+        self,
+        context: dg.AssetExecutionContext,
+        loads: Loads,
+        assets: Mapping[str, dg.AssetKey],
+        checks: Mapping[str, Check],
+    ) -> None:
+        """The assets and the checks to report, each by the unique id of its node."""
+        self._context = context
+        self._loads = loads
+        self._assets = assets
+        self._checks = checks
+        self._specs = context.assets_def.specs_by_key
+        self._provenance = Provenance(context)
+        # A unit test ends before its model, but its result belongs to what is then built.
+        self._waiting: dict[dg.AssetKey, list[Result]] = {key: [] for key in assets.values()}
+        self.sound: set[EntityKey] = set()
+
+    def report(self, result: Result) -> Iterator[AssetEvent]:
+        unique_id = result.node.unique_id
+        if key := self._assets.get(unique_id):
+            yield from self._asset(key, result)
+            for waiting in self._waiting.pop(key):
+                yield self._check(waiting)
+            if unique_id in self._checks and (verdict := _contract_verdict(result)):
+                yield self._check(verdict)
+        elif unique_id in self._checks and result.status != "skipped":
+            if (key := self._checks[unique_id].spec.asset_key) in self._waiting:
+                self._waiting[key].append(result)
+            else:
+                yield self._check(result)
+
+    def _check(self, result: Result) -> dg.AssetCheckEvaluation:
+        check = self._checks[result.node.unique_id]
+        if not result.failed:
+            self.sound.add(check.spec.key)
+        return evaluation(check, result, self._provenance.target(check.spec.asset_key))
+
+    def _asset(self, key: dg.AssetKey, result: Result) -> Iterator[AssetEvent]:
+        if result.status == "partial success":
+            # Were these the run's own events, a retry would take the asset for done.
+            for event in self._materializations(key, result):
+                self._context.instance.report_runless_asset_event(event)
+        if result.failed and result.batches:
+            yield retries.failed_batches(key, result)
+        elif not result.failed and result.status != "skipped":
+            yield from self._materializations(key, result)
+            self._provenance.stored(key)
+            self.sound.add(key)
+
+    def _materializations(
+        self, key: dg.AssetKey, result: Result
+    ) -> Iterator[dg.AssetMaterialization]:
+        spec = self._specs[key]
+        tags, message = self._provenance.tags(spec), scrub(result.message or "").partition("\n")[0]
+        partitions = self._partitions(key, result) if spec.partitions_def else [None]
+        for partition in partitions:
+            # Pages show the last event, and a long history need not repeat the SQL.
+            found = _metadata(result) if partition == partitions[-1] else None
+            yield dg.AssetMaterialization(key, message or None, found, partition, tags)
+
+    def _partitions(self, key: dg.AssetKey, result: Result) -> list[Any]:
+        """Those asked for, those written to, and any that were missing and no longer are."""
+        calendar, requested = self._loads.calendar, self._loads.requested
+        coverage = result.details.get("coverage", Coverage([], []))
+        written, complete = (
+            {key for window in windows for key in calendar.keys(window)} for windows in coverage
+        )
+        found = written | set(calendar.keys(requested))
+        if (others := sorted(complete - found)) and not result.rebuilt:
+            instance = self._context.instance
+            statuses = instance.get_status_by_partition(key, others, calendar.definition) or {}
+            others = [k for k in others if not (s := statuses.get(k)) or s.name != "MATERIALIZED"]
+        failed = joined(calendar.around(batch.window) for batch in result.batches if batch.error)
+        return sorted({*found, *others} - {k for window in failed for k in calendar.keys(window)})
+
+
+def _contract_verdict(result: Result) -> Result | None:
+    """None if the model failed for another reason, or was not tried."""
+    if result.details.get("contract_broken"):
+        return Result(node=result.node, status="fail", message=result.message)
+    return Result(node=result.node, status="pass") if result.status == "success" else None
+
+
+def _metadata(result: Result) -> dict[str, Any]:
+    columns = result.details.get("columns")
+    found = {
+        "dagster/row_count": result.details.get("row_count"),
+        "rows affected": result.rows_affected,
+        "duration (s)": round(result.execution_time, 3),
+        "batches": len(result.batches) or None,
+        "dagster/column_schema": columns and metadata.built_columns(result.node, columns),
+        "compiled SQL": result.compiled_code and metadata.sql(result.compiled_code),
+    }
+    return {name: value for name, value in found.items() if value not in (None, "", [])}

@@ -1,0 +1,7 @@
+"""The dbt project in $DBT_PROJECT_DIR, or else the example, for `dagster dev`."""
+
+import os
+
+from dbt_assets import EXAMPLE, load_definitions
+
+defs = load_definitions(os.environ.get("DBT_PROJECT_DIR") or EXAMPLE)
