@@ -29,6 +29,8 @@ COMMANDS = {
     "parse": "inspecting",
     "list": "listing",
     "debug": "debugging",
+    "docs": "documenting",
+    "lineage": "documenting",
 }
 """Each command's module."""
 

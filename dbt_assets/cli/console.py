@@ -66,10 +66,6 @@ class Console:
         """Show text even when quiet."""
         self.log(Line("info", text, name, data), shown=True)
 
-    def output(self, text: str) -> None:
-        """Names and the like, for other programs to read: no masking may garble them."""
-        self.print(text) if self.format == "json" else self._echo(text)
-
     def info(self, text: str) -> None:
         self.log(Line("info", text))
 

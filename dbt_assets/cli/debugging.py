@@ -31,7 +31,7 @@ def debug(**flags: Any) -> None:
     """Check the project, the profile and the connection."""
     request = Request("debug", flags)
     if flags["config_dir"]:
-        request.console.output(str(find_profiles(request.root, flags["profiles_dir"]).parent))
+        request.console.print(str(find_profiles(request.root, flags["profiles_dir"]).parent))
     elif not _Checkup(request).passes():
         raise click.exceptions.Exit(NODES_FAILED)
 

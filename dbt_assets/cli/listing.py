@@ -44,7 +44,7 @@ def list_nodes(**flags: Any) -> None:
         "json": lambda node: _json(manifest_entry(node, invocation.engine), flags["output_keys"]),
     }[flags["output"]]
     for unique_id in sorted(selected):
-        request.console.output(spell(invocation.manifest.nodes[unique_id]))
+        request.console.print(spell(invocation.manifest.nodes[unique_id]))
 
 
 def _selector(node: Node) -> str:
