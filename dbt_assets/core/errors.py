@@ -1,12 +1,15 @@
 """Errors meant for users: each says where, why, and what to do."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from msgspec import Struct
 
 from dbt_assets.core import secrets
 
 FRAMES_SHOWN = 12
+TYPOGRAPHIC_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 
 
 class Location(Struct, frozen=True, array_like=True):
@@ -33,9 +36,16 @@ class DbtAssetsError(Exception):
     def __str__(self) -> str:
         lines = [f"{self.where}: {self.cause}" if self.where else self.cause]
         lines += [f"  in {frame}" for frame in list(dict.fromkeys(self.frames))[:FRAMES_SHOWN]]
-        if self.fix:
-            lines.append(f"Fix: {self.fix}")
-        return secrets.scrub("\n".join(lines))
+        if fixes := list(filter(None, (_pasted_character_fix(self._quoted_text()), self.fix))):
+            lines.append(f"Fix: {' Otherwise: '.join(fixes)}")
+        return secrets.scrub("\n".join(lines), as_if_read=self._may_quote_a_profile())
+
+    def _quoted_text(self) -> str:
+        """What is known of the text at fault."""
+        return self.cause
+
+    def _may_quote_a_profile(self) -> bool:
+        return self.where is not None and self.where.path.endswith("profiles.yml")
 
 
 class ProjectError(DbtAssetsError):
@@ -63,9 +73,40 @@ class DatabaseError(DbtAssetsError):
     offset: int | None = None  # of the fault in `sql`, where the database says
     transient: bool = False  # nothing was changed, and the same work may succeed later
 
+    def _quoted_text(self) -> str:
+        if self.offset is None:
+            return self.cause
+        return self.cause + self.sql.split("\n")[self.sql.count("\n", 0, self.offset)]
+
 
 class UnreachableError(DatabaseError):
     """No connection could be made."""
+
+    def _may_quote_a_profile(self) -> bool:
+        return True
+
+
+def _pasted_character_fix(text: str) -> str | None:
+    """Text from web pages and word processors has characters that only look right."""
+    if re.search(f"(?<!\\w)[{TYPOGRAPHIC_QUOTES}]|[{TYPOGRAPHIC_QUOTES}](?!\\w)", text):
+        return "Replace the typographic quotes with straight ones."
+    if re.search(r"[\xa0\u200b\ufeff]|\\(?:xa0|u200b|ufeff)", text):
+        return "Replace the non-breaking or invisible spaces with ordinary ones."
+    return None
+
+
+@contextmanager
+def blaming(where: Location) -> Iterator[None]:
+    """While users' values are read: one of a type that nothing expects is their fault, here."""
+    try:
+        yield
+    except DbtAssetsError as error:
+        error.where = error.where or where
+        raise
+    except (TypeError, ValueError, AttributeError, LookupError) as error:
+        cause = f"A setting here has a value of the wrong kind ({type(error).__name__}: {error})."
+        fix = "Check which settings take one value, a list or a mapping, and their indentation."
+        raise ProjectError(cause, where, fix) from error
 
 
 def did_you_mean(name: str, known: Iterable[str], otherwise: str | None = None) -> str | None:

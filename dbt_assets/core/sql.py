@@ -12,13 +12,20 @@ _AFTER_A_TABLE = re.compile(
     r"|using|when|where|window",
     re.IGNORECASE,
 )
+_ONLY_COMMENTS = re.compile(r"""(?:\s|--[^\n'"]*(?:\n|\Z)|/\*[^*]*\*/)*""")
+
+
+def as_subquery(sql: str) -> str:
+    """Without the semicolon that SQL editors put at the end."""
+    query, semicolon, rest = sql.rpartition(";")
+    return query + rest if semicolon and _ONLY_COMMENTS.fullmatch(rest) else sql
 
 
 def with_ctes(sql: str, ctes: Mapping[str, str]) -> str:
     """Put named queries before the query's own CTEs."""
     if not ctes:
         return sql
-    added = ", ".join(f"{name} as (\n{query}\n)" for name, query in ctes.items())
+    added = ", ".join(f"{name} as (\n{as_subquery(query)}\n)" for name, query in ctes.items())
     if own := _WITH.match(sql):
         return f"{own.group()} {added},{sql[own.end() :]}"
     return f"with {added}\n{sql}"

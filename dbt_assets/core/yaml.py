@@ -9,12 +9,11 @@ from typing import Any
 import yaml
 from yaml import events
 
-from dbt_assets.core.errors import Location, ProjectError
+from dbt_assets.core.errors import TYPOGRAPHIC_QUOTES, Location, ProjectError
 from dbt_assets.core.files import read_text
 
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 1_000_000  # that aliases add to a file; 100 characters count as a value
-TYPOGRAPHIC_QUOTES = "\u2018\u2019\u201c\u201d\u201e"
 
 _PASTED = re.compile(f"[\xa0{TYPOGRAPHIC_QUOTES}]")
 _PASTED_QUOTES = re.compile(f"[{TYPOGRAPHIC_QUOTES}].*[{TYPOGRAPHIC_QUOTES}]", re.DOTALL)
@@ -106,6 +105,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: str) -> ProjectE
         fix = _QUOTES_FIX
     elif "\t" in line:
         fix = "Indent with spaces, not tabs."
+    elif "nesting depth" in str(error.problem):
+        fix = f"Keep within the limit of {MAX_DEPTH} levels."
     elif line.startswith("```"):
         fix = "Remove the Markdown fence."
     elif "escape" in str(error.problem) or "hexdecimal" in str(error.problem):

@@ -6,17 +6,16 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import FunctionType
 from typing import Any, Literal, Protocol
 
 import jinja2
 from jinja2.bccache import Bucket
 from jinja2.nativetypes import NativeCodeGenerator
-from jinja2.runtime import Context
-from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import missing
 
+from dbt_assets.core import VERSION
 from dbt_assets.core.errors import TemplateError
+from dbt_assets.jinja.limits import CountingGenerator, LimitedContext, LimitedSandbox
 
 Mode = Literal["text", "native", "lenient"]
 """`native` keeps the type of a lone expression. `lenient` is text, and tolerates unknown names."""
@@ -53,8 +52,8 @@ class Namespace(Mapping[str, Any]):
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 
 
-class _Sandbox(SandboxedEnvironment):
-    """Jinja's sandbox, with short cuts for what large packages do millions of times."""
+class _Sandbox(LimitedSandbox):
+    """Jinja's sandbox, with a short cut for what large packages do millions of times."""
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         kind = type(obj)
@@ -68,16 +67,12 @@ class _Sandbox(SandboxedEnvironment):
                 return self.undefined(name=attribute, exc=error)
         return super().getattr(obj, attribute)
 
-    def call(self, context: Context, obj: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
-        if type(obj) is not FunctionType or obj.__dict__:  # Jinja marks special ones by attribute
-            return super().call(context, obj, *args, **kwargs)
-        if kwargs:
-            kwargs.pop("_block_vars", None)
-            kwargs.pop("_loop_vars", None)
-        return obj(*args, **kwargs)
+
+class _NativeGenerator(CountingGenerator, NativeCodeGenerator):
+    pass
 
 
-class _LazyContext(Context):
+class _LazyContext(LimitedContext):
     def resolve_or_missing(self, key: str) -> Any:
         if key in self.vars:
             return self.vars[key]
@@ -138,7 +133,7 @@ def environment(mode: Mode) -> jinja2.Environment:
     sandbox.context_class = _LazyContext
     sandbox.filters["is_list"] = lambda value: isinstance(value, list)
     if mode == "native":
-        sandbox.code_generator_class = NativeCodeGenerator
+        sandbox.code_generator_class = _NativeGenerator
         sandbox.filters |= _CONVERTERS
     else:
         sandbox.filters |= dict.fromkeys(_CONVERTERS, lambda value: value)
@@ -158,7 +153,7 @@ def compiled(source: str, mode: Mode) -> jinja2.Template:
     sandbox = environment(mode)
     if _code_cache is None:
         return sandbox.from_string(source)
-    key = f"{jinja2.__version__} {mode == 'native'} {source}"
+    key = f"{VERSION} {jinja2.__version__} {mode == 'native'} {source}"
     bucket = _code_cache.get_bucket(sandbox, key, None, source)
     if bucket.code is None:
         bucket.code = sandbox.compile(source)

@@ -17,6 +17,7 @@ from dbt_assets.core import DBT_VERSION, secrets
 from dbt_assets.core.errors import ProjectError, TemplateError
 from dbt_assets.core.values import plain
 from dbt_assets.core.yaml import YamlMap, load
+from dbt_assets.jinja.limits import bounded
 from dbt_assets.jinja.render import Return
 
 REQUIRED: Any = object()
@@ -116,10 +117,22 @@ def _members(module: ModuleType, names: Iterable[str]) -> SimpleNamespace:
     return SimpleNamespace(**{name: getattr(module, name) for name in names})
 
 
+_LONG_ITERATORS = (
+    *("count", "cycle", "repeat", "product", "permutations"),
+    *("combinations", "combinations_with_replacement"),
+)
+
+
 class _Modules:
     datetime = _members(datetime, ("date", "datetime", "time", "timedelta", "tzinfo", "timezone"))
     re = _members(re, re.__all__)
-    itertools = _members(itertools, (name for name in dir(itertools) if name[0] != "_"))
+    itertools = SimpleNamespace(
+        **{
+            name: bounded(member) if name in _LONG_ITERATORS else member
+            for name, member in vars(itertools).items()
+            if name[0] != "_"
+        }
+    )
 
     @cached_property
     def pytz(self) -> SimpleNamespace:

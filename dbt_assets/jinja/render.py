@@ -10,9 +10,9 @@ from jinja2.runtime import Context
 
 from dbt_assets.core.errors import DbtAssetsError, Location, TemplateError
 from dbt_assets.core.node import Macro
-from dbt_assets.core.yaml import TYPOGRAPHIC_QUOTES
 from dbt_assets.jinja.blocks import ENTRY_POINT, as_macro
 from dbt_assets.jinja.environment import Mode, Names, compiled, environment
+from dbt_assets.jinja.limits import joined
 from dbt_assets.jinja.shapes import LITERALS, shape_of
 
 _TAG_START = re.compile(r"\{[{%#]")
@@ -41,7 +41,7 @@ def render(source: str, names: Names, where: Location, mode: Mode = "text") -> A
     context.vars[LITERALS] = shape.literals
     try:
         parts = list(template.root_render_func(context))
-        return parts[0] if len(parts) == 1 else "".join(map(str, parts))
+        return parts[0] if len(parts) == 1 else joined(map(str, parts))
     except Exception as error:
         line = shape.lines[_failing_line(error, template) - 1]
         raise _located(error, where.below(line - 1)) from None
@@ -122,10 +122,7 @@ def _syntax_error(source: str, where: Location) -> TemplateError:
         environment("text").compile(source)
     except jinja2.TemplateSyntaxError as error:
         cause = str(error.message).rstrip(".")
-        if "unexpected char" in cause and any(quote in cause for quote in TYPOGRAPHIC_QUOTES):
-            fix = "Replace the typographic quotes with straight ones."
-        else:
-            fix = "Check that every tag, bracket and quote here is closed."
+        fix = "Check that every tag, bracket and quote here is closed."
         return TemplateError(f"Invalid Jinja: {cause}.", where.below(error.lineno - 1), fix)
     except (RecursionError, SyntaxError):  # Python's own limits, the lowest being 20 loops
         pass

@@ -6,6 +6,7 @@ from typing import Any
 
 from dbt_assets.core.events import Result
 from dbt_assets.core.relation import Relation
+from dbt_assets.core.sql import as_subquery
 from dbt_assets.engines.connection import Connection, Reply
 from dbt_assets.engines.views import OwnView
 from dbt_assets.materializations.contract import Contract, has_contract
@@ -34,7 +35,7 @@ class Build:
     @property
     def sql(self) -> str:
         """The node's query. A user's materialization may have changed it before calling ours."""
-        return str(self.scope.get("sql") or self.scope.compile())
+        return as_subquery(str(self.scope.get("sql") or self.scope.compile()))
 
     @property
     def existing(self) -> Relation | None:

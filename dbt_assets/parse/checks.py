@@ -1,12 +1,14 @@
 """Refusing configs that cannot work, while the file and line are at hand."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from functools import cache
 from typing import Any
 
 from dbt_assets.core.errors import ProjectError, did_you_mean, one_of
 from dbt_assets.core.node import Node
 from dbt_assets.core.time import GRAINS, parse_time
 from dbt_assets.parse.contracts import check_contract
+from dbt_assets.project.config import DEFAULTS
 
 Config = dict[str, Any]
 
@@ -22,9 +24,24 @@ _CHOICES: dict[str, Collection[str]] = {
     "volatility": ("deterministic", "stable", "non-deterministic"),
 }
 _SWITCHES = ("enabled", "full_refresh", "store_failures", "invalidate_hard_deletes")
+_ONE_VALUE = "one value", (str, int, float)
+_SHAPES: dict[str, tuple[str, tuple[type, ...]]] = {
+    **dict.fromkeys(_SWITCHES, ("true or false", (str, int))),
+    **dict.fromkeys(_CHOICES, _ONE_VALUE),
+    **dict.fromkeys(("materialized", "incremental_strategy", "strategy"), ("a name", (str,))),
+    **dict.fromkeys(("alias", "schema", "database", "group", "event_time"), _ONE_VALUE),
+    **dict.fromkeys(("target_schema", "target_database", "updated_at", "sql_header"), _ONE_VALUE),
+    **dict.fromkeys(("where", "limit", "fail_calc", "warn_if", "error_if"), _ONE_VALUE),
+    **dict.fromkeys(("unique_key", "check_cols"), ("a column or a list of them", (str, list))),
+    "persist_docs": ("a mapping", (dict,)),
+}
 
 
 def checked_config(node: Node, config: Config) -> Config:
+    for key, (shape, types) in _SHAPES.items():
+        if (value := config.get(key)) and not isinstance(value, types):
+            cause = f"`{key}` of {node.label} must be {shape}, not {value!r}."
+            raise ProjectError(cause, node.line_of(key), "Mend it wherever this config is set.")
     for key in _SWITCHES:
         if isinstance(value := config.get(key), str):  # Jinja in YAML often gives "True"
             _check_choice(node, key, value.strip().lower(), ("true", "false"))
@@ -36,6 +53,9 @@ def checked_config(node: Node, config: Config) -> Config:
             _check_choice(node, key, str(value).lower() if key == "severity" else value, choices)
     if node.kind == "model" and config["contract"].get("enforced"):
         check_contract(node, config)
+    if node.kind == "test" and str(config["limit"]).strip() == "0":
+        cause = f"The test {node.label} has `limit: 0`, so it could never fail."
+        raise ProjectError(cause, node.line_of("limit"), "Remove it, or set `enabled: false`.")
     if node.kind == "test" and (stored_as := config["store_failures_as"]):
         config["store_failures"] = stored_as != "ephemeral"
     elif node.kind == "function":
@@ -48,6 +68,24 @@ def checked_config(node: Node, config: Config) -> Config:
     ):
         _check_microbatch(node, config)
     return config
+
+
+def misspelt_configs(node: Node, config: Config) -> Iterator[ProjectError]:
+    """Configs can have any name, so one that is nearly ours only gets a warning."""
+    for key in config:
+        if (meant := _nearly(key, node.kind)) and config[meant] == DEFAULTS[node.kind][meant]:
+            cause = f"The config `{key}` of {node.label} has no effect."
+            yield ProjectError(cause, node.line_of(key), f"Did you mean '{meant}'?")
+
+
+@cache
+def _nearly(key: str, kind: str) -> str | None:
+    known = DEFAULTS.get(kind, {})
+    if key in known:
+        return None
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(key.lower(), known, n=1, cutoff=0.8)), None)
 
 
 def _check_choice(node: Node, key: str, value: object, choices: Collection[str]) -> None:

@@ -73,6 +73,9 @@ def _read_test(
     arguments: dict[str, Any] = plain(given | body.mapping("arguments"))
     tags = list(subject.tags)
     if column is not None:
+        if isinstance(column["name"], bool):
+            cause = "YAML reads this column's name as true or false."
+            raise ProjectError(cause, column.where("name"), "Put quotes around it.")
         name, quoted = str(column["name"]), column.get("quote", subject.quotes_columns)
         arguments["column_name"] = file.parser.invocation.engine.quote(name) if quoted else name
         tags = [*as_list(config_of(column, "tags").get("tags")), *tags]

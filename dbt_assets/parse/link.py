@@ -33,10 +33,30 @@ def link(invocation: Invocation, nodes: list[Node]) -> tuple[list[Node], list[No
         error = _missing(node, kind, ref, known, is_disabled)
         if node.kind not in TESTS:
             raise error
+        if not is_disabled and node.package == root and _is_a_slip(node, kind, ref, known):
+            error.cause += " The test would never run."
+            raise error
         if not is_disabled:  # the tests of a disabled model go quietly with it
             invocation.warn(str(error), "NodeNotFoundOrDisabled")
         disabled.append(replace(node, config=node.config | {"enabled": False}))
     return linked, disabled
+
+
+def _is_a_slip(test: Node, kind: str, ref: Ref, known: Manifest) -> bool:
+    """The tests of a model that has been removed guard nothing, but a misspelt name loses some."""
+    is_generic = "test_metadata" in test.details
+    subject = test.details.get("file_key_name", "").partition(".")[2]
+    if is_generic and subject != (ref.name.partition(".")[0] if kind == "source" else ref.name):
+        return True
+    if kind == "source":
+        return is_generic or bool(did_you_mean(ref.name, (n.label for n in known.of_kind(kind))))
+    meant = [
+        node.name
+        for node in known.of_kind(*REFABLE)
+        if node.package == test.package and not (is_generic and "patch_path" in node.details)
+    ]
+    is_renamed = any(f"_{ref.name}_" in f"_{name}_" for name in meant)
+    return is_renamed or did_you_mean(ref.name, meant) is not None
 
 
 def _references(node: Node) -> Iterator[tuple[str, Ref]]:

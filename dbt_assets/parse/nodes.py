@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dbt_assets.core.errors import DbtAssetsError
+from dbt_assets.core.errors import blaming
 from dbt_assets.core.node import Node
 from dbt_assets.parse.cache import Parsed
-from dbt_assets.parse.checks import checked_config
+from dbt_assets.parse.checks import checked_config, misspelt_configs
 from dbt_assets.parse.contracts import referenced_calls
 from dbt_assets.parse.scope import ParseScope
 from dbt_assets.project.config import Configs
@@ -37,11 +37,8 @@ class NodeParser:
         strongest: Layer | None = None,
     ) -> Node:
         """The draft's config is what YAML says. `explore` runs its code to see what that calls."""
-        try:
+        with blaming(draft.where):
             return self._finish(draft, parsed, explore, strongest or {})
-        except DbtAssetsError as error:
-            error.where = error.where or draft.where
-            raise
 
     def _finish(
         self, draft: Node, parsed: Parsed, explore: Callable[[ParseScope], object], strongest: Layer
@@ -56,6 +53,8 @@ class NodeParser:
         for hook in (*config.get("pre-hook", ()), *config.get("post-hook", ())):
             scope.render(hook["sql"], mode="lenient")
         scope.note_macros()
+        for slip in misspelt_configs(node, config):
+            scope.warn(str(slip), "CustomKeyInConfigDeprecation")
 
         references = scope.references
         node = replace(

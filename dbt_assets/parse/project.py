@@ -19,6 +19,7 @@ from dbt_assets.parse.nodes import NodeParser
 from dbt_assets.parse.properties import parse_properties
 from dbt_assets.parse.semantic.link import attach_metrics, complete_semantics
 from dbt_assets.parse.unit_tests import attach_unit_tests
+from dbt_assets.parse.unused_configs import unused_config_paths
 from dbt_assets.parse.yaml_file import YamlFile
 from dbt_assets.project.package import Package, SourceFile
 from dbt_assets.templating.invocation import Invocation
@@ -53,6 +54,8 @@ class ProjectParser:
         self.cache.save()
 
         project = self.invocation.project
+        for unused in unused_config_paths(project, self.nodes):
+            self.invocation.warn(str(unused), "UnusedResourceConfigPath")
         nodes = attach_metrics(attach_unit_tests(project, self.nodes))
         enabled, disabled = link(self.invocation, nodes)
         docs = self.docs.values()

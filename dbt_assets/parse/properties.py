@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
+from dbt_assets.core.errors import blaming
 from dbt_assets.core.yaml import YamlMap
 from dbt_assets.parse.cache import Parsed
 from dbt_assets.parse.consumers import read_exposure, read_group
+from dbt_assets.parse.lost_tests import refuse_lost_tests
 from dbt_assets.parse.patches import read_function, read_model, read_patch, read_snapshot
 from dbt_assets.parse.semantic.metrics import read_metric, read_saved_query
 from dbt_assets.parse.semantic.models import read_semantic_model
@@ -32,7 +34,10 @@ SECTIONS: dict[str, Callable[[YamlFile, YamlMap], None]] = {
 
 
 def parse_properties(file: YamlFile) -> Parsed:
+    if file.package == file.parser.invocation.project.name:  # users cannot mend their packages
+        refuse_lost_tests(file.content)
     for section, read in SECTIONS.items():
         for entry in file.content.entries(section):
-            read(file, entry)
+            with blaming(entry.start):
+                read(file, entry)
     return file.finish()

@@ -103,11 +103,16 @@ class Configs:
             yield from _project_layers(root, kind, fqn, rendered)
 
 
+def sections_of(kind: str) -> tuple[str, ...]:
+    """The keys of dbt_project.yml that configure a kind of node."""
+    return _SECTIONS.get(kind, (f"{kind}s",))
+
+
 def _project_layers(
     package: Package, kind: str, fqn: Sequence[str], rendered: bool
 ) -> Iterator[Config]:
     settings = package.settings if rendered else package.unrendered
-    for section in _SECTIONS.get(kind, (f"{kind}s",)):
+    for section in sections_of(kind):
         level = settings.get(section)
         for step in (*fqn, None):
             if not isinstance(level, dict):

@@ -8,6 +8,11 @@ from dbt_assets.core.node import Node
 from dbt_assets.templating.scope import Scope
 
 _BARE_CALL = re.compile(r"\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*")
+# Unquoted, these are values that are never NULL, so a test of such a column could not fail.
+_NOT_A_NAME = re.compile(
+    r"[0-9]+|(?i:true|false|(current_|session_|system_)?user|localtime(stamp)?"
+    r"|current_(catalog|date|role|schema|time|timestamp))"
+)
 
 
 def macro_of(test: Node) -> str:
@@ -23,6 +28,12 @@ def call_generic_test(scope: Scope) -> str:
         raise
 
 
+def _column(scope: Scope, name: Any) -> Any:
+    if isinstance(name, (str, int)) and _NOT_A_NAME.fullmatch(str(name)):
+        return scope.invocation.engine.quote(str(name).lower())
+    return name
+
+
 def render_arguments(scope: Scope) -> dict[str, Any]:
     def rendered(value: Any) -> Any:
         if isinstance(value, str):
@@ -34,6 +45,6 @@ def render_arguments(scope: Scope) -> dict[str, Any]:
 
     arguments = scope.node.details["test_metadata"]["kwargs"]
     return {
-        name: value if name == "column_name" else rendered(value)
+        name: _column(scope, value) if name == "column_name" else rendered(value)
         for name, value in arguments.items()
     }

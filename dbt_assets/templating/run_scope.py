@@ -10,6 +10,7 @@ from dbt_assets.core.relation import Relation
 from dbt_assets.core.sql import name_subqueries, with_ctes
 from dbt_assets.core.time import Window, now
 from dbt_assets.engines.connection import Reply
+from dbt_assets.jinja.limits import MAX_STEPS_RUNNING
 from dbt_assets.templating.adapter import Adapter
 from dbt_assets.templating.api import Config
 from dbt_assets.templating.generic_tests import call_generic_test
@@ -19,6 +20,7 @@ from dbt_assets.templating.statements import Response, StatementResult
 
 
 class RunScope(Scope):
+    MAX_STEPS: ClassVar[int] = MAX_STEPS_RUNNING
     MEMBERS: ClassVar[Members] = Scope.MEMBERS | {
         "adapter": lambda scope: Adapter(scope, scope.run_statement),
         "config": lambda scope: scope.config,

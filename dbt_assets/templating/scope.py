@@ -12,6 +12,7 @@ from dbt_assets.core.relation import Relation
 from dbt_assets.graph.node_dict import node_dict
 from dbt_assets.jinja.environment import Mode
 from dbt_assets.jinja.functions import FUNCTIONS, REQUIRED, missing_var
+from dbt_assets.jinja.limits import MAX_STEPS_PARSING, Budget
 from dbt_assets.jinja.render import bind, render
 from dbt_assets.templating.api import Api, Exceptions, Validation, try_or_compiler_error
 from dbt_assets.templating.invocation import Invocation
@@ -25,6 +26,7 @@ Members = dict[str, Callable[[Any], Any]]
 class Scope(ABC):
     """Parsing and running differ in what `ref`, `config` and `adapter` do; subclasses say how."""
 
+    MAX_STEPS: ClassVar[int] = MAX_STEPS_PARSING
     MEMBERS: ClassVar[Members] = {
         "api": lambda scope: Api(scope.invocation.engine),
         "builtins": Builtins,
@@ -62,6 +64,7 @@ class Scope(ABC):
         self.invocation = invocation
         self.node = node
         self.bound = names
+        self.budget = Budget(self.MAX_STEPS)
         self.called: dict[str, Callable[..., Any]] = {}  # by the macro's unique id
         self._macros = invocation.macros.visible(node.package)
 

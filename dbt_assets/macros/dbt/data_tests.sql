@@ -14,10 +14,12 @@ select * from {{ model }} where {{ column_name }} is null
 {%- endmacro %}
 
 
+{# With `not in`, one NULL in the list would pass every row. #}
 {% macro default__test_accepted_values(model, column_name, values, quote=true) -%}
 select {{ column_name }} as value_field, count(*) as n_records
 from {{ model }}
-where {{ column_name }} not in ({{ listed_values(values, quote) }})
+where {{ column_name }} is not null
+    and case when {{ column_name }} in ({{ listed_values(values, quote) }}) then 1 else 0 end = 0
 group by {{ column_name }}
 {%- endmacro %}
 
@@ -31,7 +33,7 @@ where from_field is not null and not exists (
 {%- endmacro %}
 
 
-{# One NULL in the list would make `not in` pass every row. An apostrophe may be doubled already. #}
+{# An apostrophe may be doubled already. #}
 {% macro listed_values(values, quote) -%}
     {%- for value in values if value is not none and (quote or value | string | lower != 'null') -%}
         {{ dbt.string_literal(value | string | replace("''", "'") | replace("'", "''")) if quote else value }}

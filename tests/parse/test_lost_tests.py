@@ -1,0 +1,84 @@
+"""A test that cannot fail is a fault."""
+
+import pytest
+
+COLUMN = "models:\n- name: orders\n  columns:\n  - name: id\n"
+SLIPS = {
+    "misspelt": (COLUMN + "    data_tets: [unique]", "5: `data_tets`", "'data_tests'"),
+    "singular": (COLUMN + "    test: unique", "5: `test`", "'tests'"),
+    "capital": (COLUMN + "    Tests: [my_own]", "5: `Tests`", "'tests'"),
+    "other word": (COLUMN + "    checks: [not_null]", "5: `checks`", "data_tests"),
+    "in config": (COLUMN + "    config: {tests: [unique]}", "5: `config`", "indentation"),
+    "not indented": (
+        COLUMN + "    tests:\n    accepted_values: {values: [1]}",
+        "6: `accepted_values`",
+        "indentation",
+    ),
+    "at the top": (COLUMN + "tests: [unique]", "5: `tests`", "indentation"),
+    "columns": (COLUMN.replace("columns", "colums") + "    tests: [unique]", "3: ", "'columns'"),
+    "models": (COLUMN.replace("models", "model") + "    tests: [unique]", "1: ", "'models'"),
+    "unit tests": ("unit_test:\n- name: a\n  model: orders", "1: ", "'unit_tests'"),
+    "on a source": ("sources:\n- name: raw\n  tests: [unique]", "3: `tests`", "indentation"),
+    "tests twice": (COLUMN + "    tests: [unique]\n    tests: [not_null]", "6: `tests`", "twice"),
+    "models twice": (COLUMN + "    tests: [unique]\nmodels: []", "6: `models`", "twice"),
+    "no dash": (COLUMN + "    tests: [unique]\n    name: other", "6: `name`", "dash"),
+    "two tests, one dash": (
+        COLUMN + "    tests:\n    - unique: {where: a}\n      unique: {where: b}",
+        "7: `unique`",
+        "dash",
+    ),
+    "model's name": (COLUMN.replace("orders", "order") + "    tests: [unique]", "5: ", "'orders'"),
+    "parent's name": (
+        COLUMN + "    tests:\n    - relationships: {to: ref('people'), field: id}",
+        "6: ",
+        "never run",
+    ),
+    "no rows": (COLUMN + "    tests:\n    - unique: {config: {limit: 0}}", "6: ", "never fail"),
+    "a name that is false": (COLUMN.replace("id", "no") + "    tests: [not_null]", "4: ", "quotes"),
+}
+HARMLESS = [
+    COLUMN + "    owner: sales\n    unique: true\n    tested: 2024\n    tags: [unique]",
+    COLUMN + "    meta: {tests: [manual]}\n    accepted_values: [1, 2]\n    tests:",
+    "x-key: &key {tests: [unique]}\n" + COLUMN + "    <<: *key",
+    COLUMN + "    description: a\n    description: b",
+    COLUMN.replace("orders", "removed_long_ago") + "    tests: [unique]",
+]
+
+
+@pytest.mark.parametrize(("text", "where", "says"), SLIPS.values(), ids=SLIPS)
+def test_a_slip_that_would_drop_a_test_is_refused(project, text, where, says):
+    project.write({"models/orders.sql": "select 1 as id", "models/a.yml": text})
+    error = project.run("parse", exits=2).output.partition("Error: ")[2]
+    assert error.startswith(f"models/a.yml:{where}")
+    assert says in error
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_keys_that_lose_no_test_are_accepted(project, text):
+    project.write({"models/orders.sql": "select 1 as id", "models/a.yml": text})
+    project.run("parse")
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_odd_names_and_listed_values_do_not_disarm_a_test(project):
+    listed = {"accepted_values": {"values": [1, None, "cast(null as int)"], "quote": False}}
+    columns = [{"name": name, "tests": ["not_null"]} for name in ("user", 2024)]
+    project.write(
+        {
+            "models/a.sql": 'select 2 as id, cast(null as int) as "user", cast(null as int) "2024"',
+            "models/a.yml": {
+                "models": [{"name": "a", "columns": [*columns, {"name": "id", "tests": [listed]}]}]
+            },
+        }
+    )
+    assert sorted(project.run("build", exits=1).statuses.values()) == [*["fail"] * 3, "success"]
+
+
+def test_configs_that_have_no_effect_get_a_warning(project):
+    project.write({"models/staging/a.sql": "{{ config(unique_keys='id') }}select 1 as id"})
+    paths = {"staging": {"+tags": "x"}, "stagging": {"+materialized": "table"}}
+    project.configure({"models": {"shop": paths}})
+    output = project.run("parse").output
+    assert output.count("Warning") == 2
+    assert "models.shop.stagging matches nothing" in output
+    assert "Did you mean 'unique_key'?" in output
