@@ -27,7 +27,7 @@ def docs() -> None:
 
 @docs.command()
 @click.option("--compile/--no-compile", default=True, help="Column lineage needs compiled SQL.")
-@options.option("--lineage/--no-lineage", default=True, help="Work out column lineage.")
+@options.switch("lineage", default=True, help="Work out column lineage.")
 @click.option("--empty-catalog", is_flag=True, help="Do not read tables and columns.")
 @click.option("--static", is_flag=True, help="Write the same page as static_index.html too.")
 @options.together(options.selection_options, options.common_options)
@@ -39,12 +39,13 @@ def generate(**flags: Any) -> None:
     request = Request("generate", flags)
     invocation = request.load()
     selected = request.select(invocation, (*KINDS_RUN_BY["compile"], *ROOTS))
-    survey = Survey(invocation, selected)
     with closing(invocation.engine):
+        survey = Survey(invocation, selected)
         if not flags["empty_catalog"]:
             survey.read_catalog()
         if flags["compile"]:
             survey.compile()
+    request.results += survey.results.values()
     tables = {unique_id: t for unique_id, t in survey.tables.items() if unique_id in selected}
     write_catalog(invocation, tables, survey.catalog_errors)
     traces = flags["lineage"] and flags["compile"]
@@ -53,7 +54,7 @@ def generate(**flags: Any) -> None:
 
     problems = _problems(survey)
     for problem in problems:
-        request.console.print(f"{request.console.styled('Error:', 'red')} {problem}")
+        request.console.error(problem)
     request.console.info(f"Compiled: {len(survey.queries):,}. In the catalog: {len(tables):,}.")
     if lineage:
         columns = [trace for traced in lineage.columns.values() for trace in traced.values()]
@@ -71,10 +72,11 @@ def generate(**flags: Any) -> None:
 @options.common_options
 def serve(**flags: Any) -> None:
     """Serve the generated site until you press Ctrl+C."""
+    console = Request("serve", flags).console
     host = flags["host"] or "0.0.0.0"  # dbt's way to say every address
     with site_server(ProjectFile(project_spec(flags)), host, flags["port"]) as server:
         url = f"http://{f'[{host}]' if ':' in host else host}:{server.server_port}/"
-        Request("serve", flags).console.info(f"Serving the docs at {url}. Ctrl+C stops.")
+        console.info(f"Serving the docs at {url}. Ctrl+C stops.")
         with suppress(KeyboardInterrupt):
             if flags["browser"]:
                 Thread(target=webbrowser.open, args=[url], daemon=True).start()  # it may block
@@ -90,21 +92,21 @@ def lineage(**flags: Any) -> None:
 
     Write COLUMN as model.column, or source.table.column.
     """
-    request = Request("compile", flags | {"quiet": flags["quiet"] or flags["output"] == "json"})
+    as_json = flags["output"] == "json"
+    request = Request("compile", flags | {"quiet": flags["quiet"] or as_json})
     invocation = request.load()
     node, name = find_node(invocation.manifest, flags["column"])
     below = {node.unique_id, *invocation.dag.descendants([node.unique_id])}
     related, nodes = below | invocation.dag.ancestors(below), invocation.manifest.nodes
-    survey = Survey(invocation, [n for n in related if nodes[n].kind in (*QUERIES, *ROOTS)])
     with closing(invocation.engine):
+        survey = Survey(invocation, [n for n in related if nodes[n].kind in (*QUERIES, *ROOTS)])
         survey.read_catalog()
         survey.compile()
     for problem in _problems(survey):
         invocation.warn(problem, "LineageIncomplete")
     found = Lineage(invocation, survey.queries, survey.tables)
     tree = Tree(invocation.manifest, found, find_column(found, node, name))
-    as_json = flags["output"] == "json"
-    request.console.print(json.dumps(tree.as_dict()) if as_json else "\n".join(tree.lines()))
+    request.console.output(json.dumps(tree.as_dict()) if as_json else "\n".join(tree.lines()))
 
 
 def _problems(survey: Survey) -> list[str]:

@@ -3,9 +3,11 @@
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 
+from dbt_assets.core.errors import DbtAssetsError
 from dbt_assets.core.events import Result
 from dbt_assets.documentation.catalog import CatalogReader, Table
 from dbt_assets.run.load import KINDS_RUN_BY
+from dbt_assets.run.state.defer import defer
 from dbt_assets.run.target_folder import TargetFolder
 from dbt_assets.run.tasks import attempt, compile_node
 from dbt_assets.templating.invocation import Invocation
@@ -21,6 +23,7 @@ class Survey:
         self.tables: dict[str, Table] = {}
         self.catalog_errors: list[str] = []
         invocation.selected = set(selected)
+        defer(invocation)
 
     @property
     def failures(self) -> list[Result]:
@@ -33,6 +36,8 @@ class Survey:
         def compile_one(unique_id: str) -> Result:
             scope = RunScope(invocation, invocation.manifest.nodes[unique_id])
             result = attempt(compile_node, scope, folder)
+            if result.failed and invocation.options.fail_fast:
+                raise DbtAssetsError(str(result.message))
             if scope.own_query is not None:
                 self.queries[unique_id] = scope.own_query
             return result

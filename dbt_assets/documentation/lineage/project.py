@@ -32,7 +32,7 @@ class Lineage:
                 columns, complete = traced.columns, traced.complete
             else:
                 continue
-            inputs[unique_id] = tracer.input(node, columns, complete)
+            inputs[unique_id] = tracer.input(node, built or columns, complete)
             self.columns[unique_id] = dict(columns)
         tracer.save()
         self._add_columns_that_children_read()

@@ -27,7 +27,7 @@ class RunLineage:
             return {}
         parents = [self._input(parent) for parent in self._stored_parents(node)]
         traced = self._tracer.trace(node, result.compiled_code, parents, built)
-        return {name: trace for name, trace in traced.columns.items() if not trace.unknown}
+        return {name: trace for name in built if not (trace := traced.columns[name]).unknown}
 
     def close(self) -> None:
         self._tracer.save()

@@ -96,7 +96,10 @@ def _columns_of(node: Node, shape: Shape, built: Sequence[str]) -> Traced:
     else:
         absent = unknown("The table has this column, but the query does not give it.")
         traces = [added.get(name.lower()) or shape.find(name) or absent for name in built]
-    return Traced(dict(zip(built, traces, strict=True)), complete=True)
+    listed = {name.lower() for name in built}
+    new = [f for f in shape.fields if not f.implied and f.name.lower() not in listed]
+    columns = dict(zip(built, traces, strict=True)) | {field.name: field.trace for field in new}
+    return Traced(columns, complete=True)
 
 
 def _is_in_order(shape: Shape, built: Sequence[str]) -> bool:

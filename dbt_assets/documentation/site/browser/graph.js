@@ -2,7 +2,9 @@
 
 const MARGIN = 28;
 const LONGEST_LABEL = 44;
-const READABLE_SCALE = 0.7;
+const READABLE_SCALE = 0.75;
+const SMALLEST_OVERVIEW = 0.45; // a graph that would be smaller opens at a readable scale instead
+const CROWDED = 400; // edges
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = `600 13px ${getComputedStyle(document.body).fontFamily}`;
 
@@ -18,7 +20,7 @@ function graph(items, inputsOf, describe, { focus, fills, dashed } = {}) {
   const all = [...boxes.values()];
   layOut(all, edges);
 
-  const scene = svg("g", edges.map(drawEdge), all.map(drawBox));
+  const scene = svg(edges.length > CROWDED ? "g.crowded" : "g", edges.map(drawEdge), all.map(drawBox));
   boxes.get(focus)?.element.classList.add("focus");
   lightUpPaths(scene, all, edges);
 
@@ -87,9 +89,10 @@ function makeMovable(frame, scene, bounds, focus, wheelZooms) {
   const draw = () => scene.setAttribute("transform", `translate(${view.x} ${view.y}) scale(${view.scale})`);
 
   /** Centres the graph, or, where it overflows, the focus. */
-  function fit(smallest) {
+  function fit(isWhole) {
     const { clientWidth: width, clientHeight: height } = frame;
-    const scale = Math.max(Math.min(width / bounds.width, height / bounds.height, 1), smallest);
+    const whole = Math.min(width / bounds.width, height / bounds.height, 1);
+    const scale = isWhole || whole >= (focus ? READABLE_SCALE : SMALLEST_OVERVIEW) ? whole : READABLE_SCALE;
     const place = (room, start, size, centre) => (size * scale <= room
       ? (room - size * scale) / 2 - start * scale
       : Math.min(-start * scale, Math.max(room - (start + size) * scale, room / 2 - centre * scale)));
@@ -130,6 +133,6 @@ function makeMovable(frame, scene, bounds, focus, wheelZooms) {
   frame.append(h("div.controls",
     h("button", { onclick: () => zoom(1 / 1.4), "aria-label": "Zoom out" }, "−"),
     h("button", { onclick: () => zoom(1.4), "aria-label": "Zoom in" }, "+"),
-    h("button", { onclick: () => fit(0) }, "Fit")));
-  new ResizeObserver(() => frame.isConnected && fit(focus ? READABLE_SCALE : 0.3)).observe(frame);
+    h("button", { onclick: () => fit(true) }, "Fit")));
+  new ResizeObserver(() => frame.isConnected && fit(false)).observe(frame);
 }

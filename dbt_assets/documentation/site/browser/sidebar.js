@@ -1,6 +1,6 @@
 // The tree of kinds and folders. A folder's contents are made when it is first opened.
 
-const OPEN_UP_TO = 40; // nodes of a kind, for its folders to start open
+const OPEN_UP_TO = 50; // nodes in the project, for its folders to start open
 const sidebar = document.getElementById("sidebar");
 const sidebarPlaces = new Map(); // each node's folders, outermost first
 
@@ -23,7 +23,10 @@ function folder(title, members, depth, startsOpen) {
       names.sort((a, b) => isOwn(b) - isOwn(a)).map(inner),
       (groups.get(undefined) ?? []).sort(byName).map(sidebarLink)));
   };
-  for (const node of members) (sidebarPlaces.get(node) ?? sidebarPlaces.set(node, []).get(node)).push(element);
+  for (const node of members) {
+    if (!sidebarPlaces.has(node)) sidebarPlaces.set(node, []);
+    sidebarPlaces.get(node).push(element);
+  }
   element.addEventListener("toggle", element.populate);
   if (startsOpen) openFolder(element);
   return element;
@@ -51,7 +54,7 @@ function buildSidebar() {
   const kinds = groupBy(project.nodes.filter(isListed), (node) => node.kind);
   for (const [kind, title] of Object.entries(KINDS).filter(([kind]) => kinds.has(kind))) {
     const members = kinds.get(kind);
-    const isSmall = members.length <= OPEN_UP_TO && isInGraph(members[0]);
+    const isSmall = graphNodes.length <= OPEN_UP_TO && isInGraph(members[0]);
     const section = folder(title, members, 0, isSmall);
     if (kind === "model") openFolder(section);
     sidebar.append(section);
