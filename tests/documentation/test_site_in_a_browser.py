@@ -25,7 +25,7 @@ def shop(project):
             "models/marts/revenue.sql": """
                 select id, cents as paid, cents / 100 as dollars from {{ ref('staged') }}
             """,
-            "models/lonely.sql": "select * from (pivot (select 1 as a, 2 as b) on a using sum(b))",
+            "models/lonely.sql": "select * from (pivot (select 1 as a, 2 as b) on a in (1) using sum(b))",
             "models/docs.md": "{% docs revenue %}Money that came *in*.{% enddocs %}",
             "models/models.yml": {
                 "models": [
@@ -106,7 +106,7 @@ def test_users_text_stays_text_on_every_page(project, page, open_site):
     tabs = (f"{odd}?tab={tab}" for tab in ("columns", "lineage", "sql", "compiled", "config"))
     for address in (*tabs, "exposure/exposure.shop.board", "macro/macro.shop.helper", "list/model"):
         page.goto(f"{page.url.partition('#')[0]}#!/{address}")
-        page.reload()
+        page.evaluate("new Promise(requestAnimationFrame)")  # the page has changed by then
         expect(page.locator("main")).to_contain_text(SCRIPT)
         expect(page.locator("main :is(img, script, [href^='javascript'])")).to_have_count(0)
     page.get_by_label("Search").fill("<img")
