@@ -106,7 +106,7 @@ def lineage(**flags: Any) -> None:
         invocation.warn(problem, "LineageIncomplete")
     found = Lineage(invocation, survey.queries, survey.tables)
     tree = Tree(invocation.manifest, found, find_column(found, node, name))
-    request.console.output(json.dumps(tree.as_dict()) if as_json else "\n".join(tree.lines()))
+    request.console.print(json.dumps(tree.as_dict()) if as_json else "\n".join(tree.lines()))
 
 
 def _problems(survey: Survey) -> list[str]:

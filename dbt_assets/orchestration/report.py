@@ -10,6 +10,7 @@ from dbt_assets.core.secrets import scrub
 from dbt_assets.orchestration import metadata, retries
 from dbt_assets.orchestration.checks import Check, evaluation
 from dbt_assets.orchestration.internals import EntityKey, Provenance
+from dbt_assets.orchestration.lineage import ColumnLineage
 from dbt_assets.orchestration.loads import Coverage, Loads
 from dbt_assets.orchestration.partitions import joined
 
@@ -23,12 +24,14 @@ class Reporter:
         loads: Loads,
         assets: Mapping[str, dg.AssetKey],
         checks: Mapping[str, Check],
+        lineage: ColumnLineage,
     ) -> None:
         """The assets and the checks to report, each by the unique id of its node."""
         self._context = context
         self._loads = loads
         self._assets = assets
         self._checks = checks
+        self._lineage = lineage
         self._specs = context.assets_def.specs_by_key
         self._provenance = Provenance(context)
         # A unit test ends before its model, but its result belongs to what is then built.
@@ -75,7 +78,7 @@ class Reporter:
         partitions = self._partitions(key, result) if spec.partitions_def else [None]
         for partition in partitions:
             # Pages show the last event, and a long history need not repeat the SQL.
-            found = _metadata(result) if partition == partitions[-1] else None
+            found = _metadata(result, self._lineage) if partition == partitions[-1] else None
             yield dg.AssetMaterialization(key, message or None, found, partition, tags)
 
     def _partitions(self, key: dg.AssetKey, result: Result) -> list[Any]:
@@ -101,7 +104,7 @@ def _contract_verdict(result: Result) -> Result | None:
     return Result(node=result.node, status="pass") if result.status == "success" else None
 
 
-def _metadata(result: Result) -> dict[str, Any]:
+def _metadata(result: Result, lineage: ColumnLineage) -> dict[str, Any]:
     columns = result.details.get("columns")
     found = {
         "dagster/row_count": result.details.get("row_count"),
@@ -109,6 +112,7 @@ def _metadata(result: Result) -> dict[str, Any]:
         "duration (s)": round(result.execution_time, 3),
         "batches": len(result.batches) or None,
         "dagster/column_schema": columns and metadata.built_columns(result.node, columns),
+        "dagster/column_lineage": columns and lineage.metadata(result, columns),
         "compiled SQL": result.compiled_code and metadata.sql(result.compiled_code),
     }
     return {name: value for name, value in found.items() if value not in (None, "", [])}

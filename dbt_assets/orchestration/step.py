@@ -15,6 +15,7 @@ from dbt_assets.core.time import now
 from dbt_assets.orchestration import internals
 from dbt_assets.orchestration.assets import buildable_specs
 from dbt_assets.orchestration.checks import Check
+from dbt_assets.orchestration.lineage import ColumnLineage
 from dbt_assets.orchestration.loads import Loads
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.report import Reporter
@@ -96,8 +97,11 @@ class Step:
     def events(self) -> Iterator[Any]:
         # Dagster has planned these again, and would show them as failed were they not reported.
         yield from (event for events in self.finished.values() for event in events)
-        reporter = Reporter(self.context, self.loads, self.assets, self.checks)
-        for run in self._runs(self._load()):
+        invocation = self._load()
+        lineage = ColumnLineage(invocation, self.project.keys)
+        self.cleanup.callback(lineage.close)
+        reporter = Reporter(self.context, self.loads, self.assets, self.checks, lineage)
+        for run in self._runs(invocation):
             for event in self.cleanup.enter_context(closing(run.stream())):
                 for watch in self.project.watchers:
                     watch(event)

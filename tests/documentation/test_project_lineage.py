@@ -3,8 +3,12 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
+from dbt_assets.documentation.catalog import Table, TableColumn
 from dbt_assets.documentation.lineage import query
+from dbt_assets.documentation.lineage.project import Lineage
+from dbt_assets.documentation.lineage.trace import Origin, Trace
 
 ORDERS = "{{ source('raw', 'orders') }}"
 
@@ -47,12 +51,25 @@ def test_a_snapshots_own_columns_come_from_its_config(shop):
 
 
 def test_a_python_model_is_unknown_and_its_children_are_not(shop):
-    code = "def model(dbt, session):\n    return dbt.source('raw', 'orders')\n"
-    shop.write({"models/scored.py": code, "models/top.sql": "select id from {{ ref('scored') }}"})
-    shop.query("create table {schema}.scored as select 1 as id")
-    assert inputs(shop, "top.id") == ["scored.id"]
-    assert lineage(shop, "scored.id")["unknown"] == "It is a Python model."
-    assert lineage(shop, "raw.orders.id")["may_also_feed"] == ["model.shop.scored"]
+    shop.write(
+        {
+            "models/scored.sql": f"select id from {ORDERS}",
+            "models/top.sql": "select id from {{ ref('scored') }}",
+        }
+    )
+    invocation = shop.load()
+    nodes = invocation.manifest.nodes
+    nodes["model.shop.scored"] = replace(nodes["model.shop.scored"], language="python")
+    queries = dict.fromkeys(nodes, "select id from analytics.scored")
+    table = Table(None, "analytics", "scored", "", None, None, [TableColumn("id", 1, "int", None)])
+    found = Lineage(invocation, queries, {"model.shop.scored": table}).columns
+    assert found["model.shop.scored"] == {"id": Trace(unknown="It is a Python model.")}
+    assert found["model.shop.top"]["id"].inputs == {Origin("model.shop.scored", "id")}
+
+
+def test_a_reader_with_unknown_columns_is_named_downstream(shop):
+    shop.write({"models/picked.sql": f"select columns('a.*') from {ORDERS}"})
+    assert lineage(shop, "raw.orders.amount")["may_also_feed"] == ["model.shop.picked"]
 
 
 def test_names_that_the_database_makes_up_are_matched_by_place(shop):

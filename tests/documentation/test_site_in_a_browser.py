@@ -25,7 +25,7 @@ def shop(project):
             "models/marts/revenue.sql": """
                 select id, cents as paid, cents / 100 as dollars from {{ ref('staged') }}
             """,
-            "models/lonely.sql": "select * from (pivot (select 1 as a, 2 as b) on a in (1) using sum(b))",
+            "models/lonely.sql": "select columns(*) from (select 1 as a)",
             "models/docs.md": "{% docs revenue %}Money that came *in*.{% enddocs %}",
             "models/models.yml": {
                 "models": [

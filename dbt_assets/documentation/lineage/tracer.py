@@ -50,7 +50,10 @@ class Tracer:
             python = node.language != "sql"
             lost = unknown("It is a Python model." if python else "Its SQL was not compiled.")
             return Traced(dict.fromkeys(built or node.columns, lost), complete=bool(built))
-        inputs = [*parents, self.input(node, built, bool(built))]
+        inputs = [
+            *sorted(parents, key=lambda parent: parent.node),
+            self.input(node, built, bool(built)),
+        ]
         snapshot = node.config if node.kind == "snapshot" else None
         key = digest(self._analyser, sql, inputs, list(node.columns), snapshot)
         kept = self._kept.setdefault(node.unique_id, {})
