@@ -60,6 +60,7 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
     functions: tuple[Ref, ...] = ()
     metrics: tuple[Ref, ...] = ()
     macros: tuple[str, ...] = ()  # unique ids of those called while parsing
+    direct_macros: tuple[str, ...] = ()  # those that the node calls itself, and no macro for it
     parents: tuple[str, ...] = ()  # unique ids, known once the project is linked
 
     @property

@@ -1,11 +1,13 @@
 """The few edits that we make to users' SQL text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
 
 _BLANK = r"(?:\s|--[^\n]*(?:\n|$)|/\*(?:[^*]|\*(?!/))*\*/)*"
 _WITH = re.compile(rf"{_BLANK}with\b(?:{_BLANK}recursive\b)?", re.IGNORECASE)
 _NAME_HINT = re.compile(rf"/\*as:([0-9a-f]*)\*/(?={_BLANK}(\w+|.?))", re.DOTALL)
+_QUOTED_OR_MARK = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|%s|\?""", re.DOTALL)
 _AFTER_A_TABLE = re.compile(
     r"|[,;)]|anti|asof|cross|except|fetch|for|full|group|having|inner|intersect|join|left|limit"
     r"|natural|offset|on|order|outer|pivot|positional|qualify|right|semi|tablesample|union|unpivot"
@@ -29,6 +31,21 @@ def with_ctes(sql: str, ctes: Mapping[str, str]) -> str:
     if own := _WITH.match(sql):
         return f"{own.group()} {added},{sql[own.end() :]}"
     return f"with {added}\n{sql}"
+
+
+def with_values(sql: str, values: Sequence[object]) -> str:
+    """Write values where `%s` or `?` stands: drivers get our SQL without parameters."""
+    marks = [mark for mark in _QUOTED_OR_MARK.finditer(sql) if mark[0] in ("%s", "?")]
+    if len(marks) != len(values):
+        raise ValueError(f"the query has {len(marks)} places for {len(values)} values")
+    literals = {mark.start(): _literal(value) for mark, value in zip(marks, values, strict=True)}
+    return _QUOTED_OR_MARK.sub(lambda mark: literals.get(mark.start(), mark[0]), sql)
+
+
+def _literal(value: object) -> str:
+    if type(value) in (int, float, Decimal):
+        return f" {value}"  # with no space, `1-?` and -1 would start a comment
+    return "null" if value is None else "'" + str(value).replace("'", "''") + "'"
 
 
 def unnamed_subquery(query: str, name: str) -> str:

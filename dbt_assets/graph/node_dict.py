@@ -37,7 +37,7 @@ def node_dict(node: Node, engine: Engine) -> dict[str, Any]:
         "refs": [_ref_dict(ref) for ref in node.refs],
         "sources": [source.split(".", 1) for source in node.sources],
         "metrics": [[ref.name] for ref in node.metrics],
-        "depends_on": {"macros": list(node.macros), "nodes": list(node.parents)},
+        "depends_on": {"macros": list(node.direct_macros), "nodes": list(node.parents)},
     }
     if node.schema is not None:
         stored = node.has_relation or node.kind == "source"

@@ -15,6 +15,7 @@ from dbt_assets.materializations.microbatch import microbatch
 from dbt_assets.materializations.rebuilt import table, view
 from dbt_assets.materializations.seed import seed
 from dbt_assets.materializations.snapshot import snapshot
+from dbt_assets.materializations.toolkit import toolkit
 from dbt_assets.materializations.unit_test import unit_test
 from dbt_assets.templating.macros import CORE
 
@@ -61,7 +62,7 @@ def _run_custom(build: Build, macro: Macro) -> Result:
             )
         return {"relations": [existing] if (existing := build.existing) else []}
 
-    scope.bound["materialize"] = run_built_in
+    scope.bound |= toolkit(build) | {"materialize": run_built_in}
     scope.compile()
     with build.connection.transaction(begin=False):
         returned = scope.macro(macro)()

@@ -1,9 +1,10 @@
 """Incremental models: new rows go into the table that is there."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 from dbt_assets.core.column import Column
-from dbt_assets.core.errors import ProjectError, did_you_mean
 from dbt_assets.core.events import Result
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.values import as_list
@@ -14,8 +15,8 @@ from dbt_assets.materializations.columns import Columns
 from dbt_assets.materializations.history import refuse_takeover
 from dbt_assets.materializations.rebuilt import table
 from dbt_assets.materializations.schema_change import fit, mismatch, reconcile
+from dbt_assets.templating.adapter import STRATEGIES, Adapter
 
-STRATEGIES = ("append", "delete+insert", "merge", "microbatch")
 _ALIAS = "DBT_INTERNAL_DEST."
 
 
@@ -36,14 +37,9 @@ def starts_afresh(build: Build) -> bool:
     return existing is None or not existing.is_table or build.full_refresh
 
 
-def strategy_macro(build: Build) -> str:
-    strategy = build.config["incremental_strategy"] or "default"
-    name = f"get_incremental_{strategy.replace('+', '_')}_sql"
-    if build.scope.get(name) is None:
-        fix = did_you_mean(strategy, STRATEGIES, f"Use {', '.join(STRATEGIES)}, or define {name}.")
-        where = build.node.line_of("incremental_strategy")
-        raise ProjectError(f"There is no incremental strategy '{strategy}'.", where, fix)
-    return name
+def strategy_macro(build: Build) -> Callable[[dict[str, Any]], object]:
+    adapter: Adapter = build.scope.get("adapter")
+    return adapter.get_incremental_strategy_macro(None, build.config["incremental_strategy"])
 
 
 def add_rows(build: Build, staged: Relation, target: Relation) -> Reply:
@@ -61,7 +57,7 @@ def add_rows(build: Build, staged: Relation, target: Relation) -> Reply:
         "dest_columns": columns,
         "incremental_predicates": _predicates(build, target, strategy) or None,
     }
-    reply = build.run(build.macro(strategy_macro(build), arguments))
+    reply = build.run(str(strategy_macro(build)(arguments)).strip())
     build.connection.drop(staged)
     return reply
 

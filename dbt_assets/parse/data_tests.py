@@ -130,6 +130,11 @@ def _explore(scope: ParseScope, subject: Subject) -> None:
         scope.called[macro.unique_id] = scope.macro(macro)
     else:
         call_generic_test(scope)
+    if macro:  # as dbt lists them: the test first, and alone for these two
+        is_alone = macro.package == CORE and name in ("test_unique", "test_not_null")
+        scope.called_directly = {macro.unique_id: None} | (
+            {} if is_alone else scope.called_directly
+        )
     # The subject comes last, which is how `attached_node` is found.
     scope.references.pop((subject.kind, subject.ref), None)
     scope.references[subject.kind, subject.ref] = None

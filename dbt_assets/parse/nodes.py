@@ -68,6 +68,7 @@ class NodeParser:
             functions=tuple(ref for found, ref in references if found == "function"),
             metrics=tuple(ref for found, ref in references if found == "metric"),
             macros=tuple(scope.called),
+            direct_macros=tuple(scope.called_directly),
         )
         return (
             self._named(node, parsed)

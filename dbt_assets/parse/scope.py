@@ -1,11 +1,11 @@
 """A node's names while it is parsed: nothing runs, and everything asked for is noted."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from dbt_assets.core.errors import TemplateError
 from dbt_assets.core.events import Message
-from dbt_assets.core.node import Node, Ref
+from dbt_assets.core.node import Macro, Node, Ref
 from dbt_assets.core.relation import Relation
 from dbt_assets.jinja.functions import REQUIRED, env_var
 from dbt_assets.parse.cache import Parsed
@@ -47,6 +47,23 @@ class ParseScope(Scope):
         self.parsed = parsed
         self.configs: list[Mapping[str, Any]] = []
         self.references: dict[tuple[str, Ref], None] = {}
+        self.called_directly: dict[str, None] = {}
+        self._in_macro = False
+
+    def macro(self, macro: Macro) -> Callable[..., Any]:
+        function = super().macro(macro)
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if self._in_macro:
+                return function(*args, **kwargs)
+            self.called_directly[macro.unique_id] = None
+            self._in_macro = True
+            try:
+                return function(*args, **kwargs)
+            finally:
+                self._in_macro = False
+
+        return call
 
     def note_macros(self) -> None:
         self.parsed.reads.update(f"macro:{unique_id}" for unique_id in self.called)

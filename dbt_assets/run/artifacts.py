@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from types import SimpleNamespace
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict
 
 from dbt_assets.core import DBT_VERSION
 from dbt_assets.core.events import Result
@@ -74,8 +74,15 @@ def result_dict(invocation: Invocation, result: Result) -> dict[str, Any]:
     }
 
 
-def result_for_hooks(invocation: Invocation, result: Result) -> SimpleNamespace:
+def result_for_hooks(invocation: Invocation, result: Result) -> dict[str, Any]:
     """An entry of `results` in an on-run-end hook."""
-    node = node_dict(result.node, invocation.engine) | {"compiled_code": result.compiled_code}
-    values = result_dict(invocation, result) | {"node": node}
-    return SimpleNamespace(**values, to_dict=lambda **_: msgspec.to_builtins(values, enc_hook=str))
+    node = _Record(node_dict(result.node, invocation.engine), compiled_code=result.compiled_code)
+    timing = [_Record(asdict(step)) for step in result.timing]
+    return _Record(result_dict(invocation, result), node=node, timing=timing)
+
+
+class _Record(dict[str, Any]):
+    """dbt gives hooks objects, which packages turn into plain data."""
+
+    def to_dict(self, omit_none: bool = True) -> Any:
+        return msgspec.to_builtins(self, enc_hook=str)

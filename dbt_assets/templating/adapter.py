@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from dbt_assets.core.column import Column
-from dbt_assets.core.errors import TemplateError
+from dbt_assets.core.errors import TemplateError, did_you_mean
 from dbt_assets.core.relation import Relation
+from dbt_assets.core.sql import with_values
 from dbt_assets.templating.api import Api
+from dbt_assets.templating.runtime_config import runtime_config
 from dbt_assets.templating.scope import Scope
 
 if TYPE_CHECKING:
     from dbt_assets.templating.statements import StatementResult
 
+STRATEGIES = ("append", "delete+insert", "merge", "microbatch")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -45,6 +48,10 @@ class Adapter:
         """The `flags` of dbt_project.yml."""
         return dict(self._scope.invocation.project.flags)
 
+    @property
+    def config(self) -> object:
+        return runtime_config(self._scope.invocation)
+
     def type(self) -> str:
         return self._engine.target.type
 
@@ -66,6 +73,51 @@ class Adapter:
             self.quote(identifier) if self._engine.quote_policy.get_part(quote_key) else identifier
         )
 
+    def quote_seed_column(self, column: str, quote_config: bool | None) -> str:
+        return column if quote_config is False else self.quote(column)
+
+    def verify_database(self, database: str) -> str:
+        """Each engine refuses, by itself, a database that it cannot reach."""
+        return ""
+
+    def warn_once(self, msg: str) -> str:
+        if msg not in (given := self._scope.invocation.warned_once):
+            given.add(msg)
+            self._scope.warn(msg, "AdapterEventWarning")
+        return ""
+
+    def valid_incremental_strategies(self) -> list[str]:
+        return list(STRATEGIES)
+
+    def get_incremental_strategy_macro(
+        self, model_context: object, strategy: str | None
+    ) -> Callable[..., Any]:
+        name = f"get_incremental_{(strategy or 'default').replace('+', '_')}_sql"
+        if (macro := self._scope.get(name)) is None:
+            otherwise = f"Use {', '.join(STRATEGIES)}, or define {name}."
+            fix = did_you_mean(str(strategy), STRATEGIES, otherwise)
+            where = self._scope.node.line_of("incremental_strategy")
+            raise TemplateError(f"There is no incremental strategy '{strategy}'.", where, fix)
+        return cast("Callable[..., Any]", macro)
+
+    def as_table(self, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Any:
+        from dbt_assets.templating.tables import agate_table
+
+        return agate_table(columns, rows)
+
+    def convert_type(self, agate_table: Any, col_idx: int) -> str:
+        from dbt_assets.templating.tables import contents
+
+        return str(self._scope.call("seed_column_type", contents(agate_table, col_idx))).strip()
+
+    @_needs_database
+    def load_rows(self, relation: Relation, agate_table: Any) -> None:
+        from dbt_assets.templating.tables import as_csv_rows
+
+        if agate_table.rows:
+            with as_csv_rows(agate_table) as rows:
+                self._engine.connection.load(relation, rows)
+
     def sibling(self, relation: Relation, suffix: str) -> Relation:
         return self._engine.sibling(relation, suffix)
 
@@ -77,6 +129,20 @@ class Adapter:
         result = self._run(None, sql, fetch=fetch, begin=auto_begin, limit=limit)
         return result.response, result.table
 
+    def add_query(
+        self,
+        sql: str,
+        auto_begin: bool = True,
+        bindings: Sequence[object] | None = None,
+        abridge_sql_log: bool = False,
+    ) -> tuple[Any, Any]:
+        return self.execute(with_values(sql, bindings) if bindings else sql, auto_begin)
+
+    @_needs_database
+    def begin(self) -> str:
+        self._engine.connection.begin()
+        return ""
+
     @_needs_database
     def commit(self) -> str:
         self._engine.connection.commit()
@@ -86,6 +152,13 @@ class Adapter:
     def get_relation(self, database: str | None, schema: str, identifier: str) -> Relation | None:
         relation = self._engine.relation(database or self._engine.database, schema, identifier)
         return self._engine.catalog.get(relation)
+
+    def already_exists(self, schema: str, name: str) -> bool:
+        return self.get_relation(None, schema, name) is not None
+
+    def get_columns_in_table(self, schema: str, identifier: str) -> list[Column]:
+        relation = self._engine.relation(self._engine.database, schema, identifier)
+        return self.get_columns_in_relation(relation)
 
     @_while_parsing(list)
     def list_relations(self, database: str | None, schema: str) -> list[Relation]:

@@ -21,6 +21,12 @@ from dbt_assets.project.project import Project, ProjectFile, ProjectSpec
 from dbt_assets.templating.macros import MacroIndex
 
 METADATA_PREFIX = "DBT_ENV_CUSTOM_ENV_"
+_FLAG_DEFAULTS: dict[str, Any] = {
+    **dict.fromkeys(("introspect", "partial_parse", "use_colors", "write_json"), True),
+    **dict.fromkeys(("debug", "quiet", "send_anonymous_usage_stats", "warn_error"), False),
+    "indirect_selection": "eager",
+    "log_format": "default",
+}
 
 
 class Invocation:
@@ -42,6 +48,7 @@ class Invocation:
         self.manifest = Manifest(self.project.name, ())  # until it has been parsed
         self.selected: set[str] = set()
         self.cancelled = False
+        self.warned_once: set[str] = set()
         self.deferred: dict[
             str, Relation
         ] = {}  # what `ref` gives in place of a node's own relation
@@ -69,7 +76,8 @@ class Invocation:
     @cached_property
     def flags(self) -> SimpleNamespace:
         options = self.options
-        values = options.args | {
+        values = _FLAG_DEFAULTS | self.project.flags | options.args
+        values |= {
             "which": options.which,
             "full_refresh": options.full_refresh,
             "fail_fast": options.fail_fast,

@@ -1,12 +1,18 @@
 """Query results as the agate tables that macros expect. Importing agate is slow: do it late."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 from typing import Any
 
 import agate
+
+from dbt_assets.core.csv_rows import CsvRows, csv_text
 
 
 class Integer(agate.data_types.DataType):  # type: ignore[misc]
@@ -32,6 +38,8 @@ _TYPES: list[tuple[set[type], Any]] = [
     ({datetime}, agate.DateTime()),
 ]
 _TEXT = _Text(cast_nulls=False)
+_KINDS = {agate.Boolean: "boolean", agate.Date: "date", agate.DateTime: "timestamp"}
+_FLOAT_DIGITS = 15
 
 
 def agate_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Any:
@@ -40,3 +48,29 @@ def agate_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Any:
         held = {type(row[position]) for row in rows} - {type(None)}
         types.append(next((found for holds, found in _TYPES if held <= holds), _TEXT))
     return agate.Table(rows, agate.utils.deduplicate(columns, column_names=False), types)
+
+
+def contents(table: Any, position: int) -> SimpleNamespace:
+    """What a column holds, as the macro `seed_column_type` wants to know it."""
+    column = table.columns[position]
+    values, scale = column.values_without_nulls(), 0
+    kind = _KINDS.get(type(column.data_type), "text") if values else "empty"
+    if values and isinstance(column.data_type, (Integer, agate.Number)):
+        numbers = [Decimal(value).as_tuple() for value in values]
+        scale = max(0, *(-int(number.exponent) for number in numbers))
+        largest = max(map(abs, values))
+        if not scale and largest < 2**63:
+            kind = "integer" if largest < 2**31 else "bigint"
+        else:
+            kind = "float" if max(len(n.digits) for n in numbers) <= _FLOAT_DIGITS else "decimal"
+    size = max((len(str(value).encode()) for value in values), default=0)
+    return SimpleNamespace(kind=kind, size=size, precision=size, scale=scale)
+
+
+@contextmanager
+def as_csv_rows(table: Any) -> Iterator[CsvRows]:
+    cells = [["" if value is None else str(value) for value in column] for column in table.columns]
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        path.write_bytes(csv_text(cells).encode())
+        yield CsvRows(path, len(table.rows))

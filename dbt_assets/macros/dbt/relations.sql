@@ -56,10 +56,7 @@
 
 
 {% macro default__rename_relation(from_relation, to_relation) %}
-    {%- call statement('rename_relation') -%}
-        alter {{ relation_keyword(from_relation) }} {{ from_relation.render() }}
-        rename to {{ to_relation.include(database=false, schema=false).render() }}
-    {%- endcall -%}
+    {%- do run_statement('rename_relation', get_rename_sql(from_relation, to_relation.identifier), begin=true) -%}
 {% endmacro %}
 
 

@@ -8,9 +8,7 @@
 {% macro tsql__get_drop_sql(relation) %}{{ adapter.drop_sql(relation) }}{% endmacro %}
 
 
-{% macro tsql__rename_relation(from_relation, to_relation) %}
-    {%- do run_statement('rename_relation', adapter.rename_sql(from_relation, to_relation.identifier)) -%}
-{% endmacro %}
+{% macro tsql__get_rename_sql(relation, new_name) %}{{ adapter.rename_sql(relation, new_name) }}{% endmacro %}
 
 
 {% macro tsql__qualified_schema(relation) %}{{ adapter.quote(relation.schema) }}{% endmacro %}
