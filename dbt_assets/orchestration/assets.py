@@ -7,9 +7,11 @@ import dagster as dg
 
 from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.node import Node
+from dbt_assets.core.secrets import scrub
 from dbt_assets.core.values import as_list
 from dbt_assets.orchestration import metadata, names
 from dbt_assets.orchestration.project import DbtProject
+from dbt_assets.orchestration.reading import CONDITIONS
 from dbt_assets.orchestration.settings import Freshness
 from dbt_assets.run.versions import code_versions
 
@@ -66,7 +68,7 @@ def _common(project: DbtProject, node: Node) -> dict[str, Any]:
 def _description(node: Node) -> str:
     text = node.description or node.details.get("source_description")
     code = node.code and metadata.code_block(node.code, node.language)
-    return f"{text or f'The dbt {node.kind} `{node.label}`.'}\n\n{code}".strip()
+    return f"{scrub(text or f'The dbt {node.kind} `{node.label}`.')}\n\n{code}".strip()
 
 
 def _folder(project: DbtProject, node: Node) -> str:
@@ -102,23 +104,24 @@ def _metadata(project: DbtProject, node: Node) -> dict[str, Any]:
         found["dbt/materialized"] = node.materialized
     if node.columns:
         found["dagster/column_schema"] = metadata.documented_columns(node)
-    if str(url := node.details.get("url")).startswith(("https://", "http://")):
+    if (url := str(node.details.get("url"))).startswith(("https://", "http://")):
         found["url"] = dg.MetadataValue.url(url)
     return found
 
 
-def _condition(setting: str | None) -> dg.AutomationCondition[dg.AssetKey] | None:
-    conditions = dg.AutomationCondition
+def _condition(setting: str | None) -> dg.AutomationCondition[Any] | None:
+    conditions: Any = dg.AutomationCondition
     if setting in (None, "none"):
         return None
     if setting == "code_version_changed":
         changed = conditions.code_version_changed().since_last_handled()
-        return changed & conditions.in_latest_time_window() & ~conditions.in_progress()
-    if setting in ("eager", "on_missing"):
-        condition = conditions.eager() if setting == "eager" else conditions.on_missing()
+        when = changed & conditions.in_latest_time_window() & ~conditions.in_progress()
+    elif setting in CONDITIONS:
+        when = getattr(conditions, setting)()
     else:
-        condition = conditions.on_cron(str(setting))
-    return condition & conditions.all_deps_blocking_checks_passed()
+        when = conditions.on_cron(setting)
+    condition: dg.AutomationCondition[Any] = when & conditions.all_deps_blocking_checks_passed()
+    return condition
 
 
 def _policy(setting: Freshness | None) -> dg.FreshnessPolicy | None:

@@ -8,10 +8,13 @@ import dagster as dg
 from dbt_assets.core.events import Result
 from dbt_assets.core.node import TESTS, Node, Ref
 from dbt_assets.core.secrets import scrub
+from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.contract import has_contract
 from dbt_assets.orchestration import metadata
 from dbt_assets.orchestration.names import dagster_meta
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.run.freshness import has_freshness
+from dbt_assets.templating.run_scope import RunScope
 
 Kind = Literal["test", "contract", "freshness"]
 
@@ -38,7 +41,7 @@ class _Checks:
             if has_freshness(node):
                 text = "The source has had rows lately."
                 yield Check("freshness", node, self._spec(node, "freshness", node, text, False))
-            elif node.has_relation and node.config.get("contract", {}).get("enforced"):
+            elif node.has_relation and has_contract(node):
                 text = "The model gives the columns and types that its contract promises."
                 yield Check("contract", node, self._spec(node, "contract", node, text, True))
         yield from (self._test(node) for node in nodes if node.kind in TESTS)
@@ -61,7 +64,7 @@ class _Checks:
         return dg.AssetCheckSpec(
             project.names.check_key(asset, name, node.unique_id).name,
             asset=asset,
-            description=description,
+            description=scrub(description),
             blocking=blocking,
             additional_deps=sorted({project.keys[parent.unique_id] for parent in read} - {asset}),
         )
@@ -107,6 +110,12 @@ def _description(test: Node) -> str:
         column = test.details.get("column_name")
         return f"The test `{name}`" + (f" on the column `{column}`." if column else ".")
     return f"The {test.kind.replace('_', ' ')} in `{test.where.path}`."
+
+
+def verify_contract(scope: RunScope) -> Result:
+    """The task for a contract whose model is not being built."""
+    Build(scope).check_contract()
+    return Result(node=scope.node, status="pass")
 
 
 def evaluation(check: Check, result: Result, target: Any = None) -> dg.AssetCheckEvaluation:

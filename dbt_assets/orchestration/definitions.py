@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -94,12 +95,13 @@ def merge_definitions(*parts: dg.Definitions) -> dg.Definitions:
     sources = {s.key: s for s in reversed(assets) if isinstance(s, dg.AssetSpec) and _is_source(s)}
     kept = [asset for asset in assets if not _is_source(asset)]
     kept += [source for key, source in sources.items() if key not in taken]
-    return dg.Definitions(**{**merged._asdict(), "assets": kept})
+    rest = {name: getattr(merged, name) for name in signature(dg.Definitions).parameters}
+    return dg.Definitions(**rest | {"assets": kept})
 
 
 def _is_source(asset: object) -> bool:
-    is_spec = isinstance(asset, dg.AssetSpec)
-    return is_spec and str(asset.metadata.get(UNIQUE_ID)).startswith("source.")  # type: ignore[attr-defined]
+    unique_id = asset.metadata.get(UNIQUE_ID) if isinstance(asset, dg.AssetSpec) else None
+    return str(unique_id).startswith("source.")
 
 
 def _keys(asset: Any) -> Iterable[dg.AssetKey]:

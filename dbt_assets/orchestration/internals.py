@@ -133,7 +133,7 @@ def step_outputs(
             output = StepOutputData(StepOutputHandle(step.step.key, name))
             yield dg.DagsterEvent.step_output_event(step, output)
     # Else Dagster would log every check's name as missing, though each has been evaluated.
-    step.is_output_expected_from_this_attempt = lambda output_name: False  # type: ignore[method-assign]
+    step.is_output_expected_from_this_attempt = lambda output_name: False
 
 
 class PooledEventLog(SqliteEventLogStorage):

@@ -5,15 +5,12 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import dagster as dg
-from msgspec.structs import replace
 
 from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.time import now
 from dbt_assets.orchestration.checks import Check
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.settings import Job
-
-DEFAULT_CRON = "0 6 * * *"
 
 # A Python asset runs when its own parents are sound, whatever else has failed in their step.
 EXECUTOR = dg.in_process_executor.configured(
@@ -34,24 +31,11 @@ class Jobs:
     def __init__(self, project: DbtProject, checks: Mapping[dg.AssetCheckKey, Check]) -> None:
         self.project = project
         self.checks = checks
-        daily = project.settings.schedule
-        if daily.select or daily.exclude or daily.selector:
-            cause = "`schedule` is for the whole project, and takes no selection."
-            raise ProjectError(cause, daily.where, "Add an entry under `jobs` instead.")
-        self.settings = [
-            replace(
-                daily,
-                name=daily.name or f"build_{project.name}",
-                cron=daily.cron or DEFAULT_CRON,
-                description=daily.description or "Builds and tests the whole project.",
-            ),
-            *project.settings.jobs,
-        ]
         self.jobs: dict[str, Any] = {}
         self.schedules: list[dg.ScheduleDefinition] = []
-        for job in self.settings:
+        for job in project.jobs:
             self._add(job)
-        self.whole = self.jobs[str(self.settings[0].name)]
+        self.whole = self.jobs[str(project.jobs[0].name)]
 
     def subset(self, unique_ids: Collection[str]) -> Subset:
         return Subset(
@@ -76,12 +60,11 @@ class Jobs:
         if not any(subset):
             fix = "Try its selection with `dbt-assets ls`."
             raise ProjectError(f"The job '{job.name}' selects nothing.", job.where, fix)
-        config = {"full_refresh": job.full_refresh, "vars": job.vars, "threads": job.threads}
         tags = {"dagster/retry_strategy": "FROM_ASSET_FAILURE"}
         self.jobs[job.name] = dg.define_asset_job(
             job.name,
             subset.as_selection(),
-            config={"ops": {project.name: {"config": config}}},
+            config={"ops": {project.name: {"config": job.config}}},
             description=job.description,
             executor_def=EXECUTOR,
             run_tags=tags | ({"dagster/max_retries": str(job.retries)} if job.retries else {}),

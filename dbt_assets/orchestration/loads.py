@@ -7,6 +7,7 @@
 | any other | one increment, unless a load has begun since it ended | one increment |
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
@@ -18,7 +19,6 @@ from dbt_assets.core.time import Window, floor, parse_time, periods, shift
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.dispatch import materialize
 from dbt_assets.materializations.incremental import STRATEGIES, starts_afresh
-from dbt_assets.materializations.microbatch import batch_windows
 from dbt_assets.orchestration.partitions import Calendar, joined
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.retries import Attempts
@@ -93,10 +93,13 @@ class Loads:
 
     def _build(self, build: Build) -> Result:
         node = build.node
+        failed = self.unfinished.get(self.project.keys[node.unique_id])
         if not self.project.is_partitioned(node):
+            if failed and not starts_afresh(build):
+                build.scope.chosen_batches = failed
             result = materialize(build)
         elif node.is_microbatch:
-            result = self._microbatch(build)
+            result = self._microbatch(build, failed)
         elif _is_windowed(self.project, node):
             result = self._windowed(build)
         else:
@@ -105,25 +108,20 @@ class Loads:
             _measure(build, result)
         return result
 
-    def _microbatch(self, build: Build) -> Result:
+    def _microbatch(self, build: Build, failed: list[Window] | None) -> Result:
         grain, begin = build.config["batch_size"], parse_time(build.config["begin"])
         afresh, history = starts_afresh(build), self.calendar.history
-        # A table that is being replaced must get all of its batches, whatever was asked for.
-        if not (afresh and (self.is_ordinary or build.existing)):
-            wanted = [self.window]
-            if not afresh and (
-                failed := self.unfinished.get(self.project.keys[build.node.unique_id])
-            ):
-                wanted = list(map(self.calendar.around, failed))
-            elif self.is_ordinary:
-                wanted += batch_windows(build, afresh)
-            elif afresh and self.window.start <= history.start:
-                wanted = [Window(min(begin, self.window.start), self.window.end)]
-            end = shift(max(build.scope.invocation.started_at, begin), grain, 1)
-            clipped = (Window(max(w.start, begin), min(w.end, end)) for w in wanted)
-            chosen = {batch for w in clipped if w.start < w.end for batch in periods(w, grain)}
-            first = batch_windows(build, afresh)[:1] if afresh else []  # children need a table
-            build.scope.chosen_batches = sorted(chosen) or first
+        if failed and not afresh:
+            build.scope.chosen_batches = _batches(build, map(self.calendar.around, failed))
+        elif self.is_ordinary:
+            lookback = max(int(build.config["lookback"]), len(_batches(build, [self.window])) - 1)
+            build.config = build.config | {"lookback": lookback}
+        elif not afresh:
+            build.scope.chosen_batches = _batches(build, [self.window])
+        elif build.existing is None:  # one that is replaced gets every batch, whatever was asked
+            start = begin if self.window.start <= history.start else self.window.start
+            end = max(self.window.end, shift(begin, grain, 1))  # its children need a table
+            build.scope.chosen_batches = _batches(build, [Window(start, end)])
         result = materialize(build)
 
         built = [batch.window for batch in result.batches if not batch.error]
@@ -174,6 +172,14 @@ class Loads:
         return (
             f"{moment:%Y-%m-%d}" if self.calendar.grain == "day" else f"{moment:%Y-%m-%d %H:%M:%S}"
         )
+
+
+def _batches(build: Build, windows: Iterable[Window]) -> list[Window]:
+    """Those that the windows touch, from the model's `begin` up to the present."""
+    grain, begin = build.config["batch_size"], parse_time(build.config["begin"])
+    end = shift(max(build.scope.invocation.started_at, begin), grain, 1)
+    clipped = (Window(max(window.start, begin), min(window.end, end)) for window in windows)
+    return sorted({batch for w in clipped if w.start < w.end for batch in periods(w, grain)})
 
 
 def _measure(build: Build, result: Result) -> None:

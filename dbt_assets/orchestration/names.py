@@ -43,7 +43,7 @@ class Names:
         self._taken = set(RESERVED_NAMES)
         owners: dict[dg.AssetKey, Node] = {}
         wanted = [(node, _wanted_path(node, prefix)) for node in nodes]
-        wanted.sort(key=lambda entry: _claim(*entry, root))
+        wanted.sort(key=lambda entry: _claim(entry[0], entry[1], root))
         for node, path in wanted:
             key = dg.AssetKey([identifier(part, ".-") for part in path])
             if not _is_same_asset(node, owners.get(key)):

@@ -19,12 +19,19 @@ from dbt_assets.orchestration.home import project_home
 from dbt_assets.orchestration.internals import RESERVED_NAMES
 from dbt_assets.orchestration.names import Names, dagster_meta, identifier
 from dbt_assets.orchestration.partitions import Calendar
-from dbt_assets.orchestration.settings import AssetRule, AssetSettings, Selection, read_settings
+from dbt_assets.orchestration.settings import (
+    AssetRule,
+    AssetSettings,
+    Job,
+    Selection,
+    read_settings,
+)
 from dbt_assets.project.project import ProjectSpec
 from dbt_assets.run.load import load, select
 from dbt_assets.templating.invocation import Invocation
 
 ASSET_KINDS = (*REFABLE, "source", "exposure")
+DEFAULT_CRON = "0 6 * * *"
 _UNSET = AssetSettings()
 
 
@@ -93,6 +100,21 @@ class DbtProject:
         begins = (parse_time(node.config["begin"]) for node in models if node.config.get("begin"))
         memory = project_home(self.spec.project_dir) / "partitions_start"
         return Calendar(self.settings.partitions, begins, memory)
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        """The first is the whole project's."""
+        whole = self.settings.schedule
+        if whole.select or whole.exclude or whole.selector:
+            cause = "`schedule` is for the whole project, and takes no selection."
+            raise ProjectError(cause, whole.where, "Add an entry under `jobs` instead.")
+        whole = replace(
+            whole,
+            name=whole.name or f"build_{self.name}",
+            cron=whole.cron or DEFAULT_CRON,
+            description=whole.description or "Builds and tests the whole project.",
+        )
+        return [whole, *self.settings.jobs]
 
     @contextmanager
     def connected(self, patient: bool = True) -> Iterator[Invocation]:

@@ -59,11 +59,11 @@ class Reporter:
         return evaluation(check, result, self._provenance.target(check.spec.asset_key))
 
     def _asset(self, key: dg.AssetKey, result: Result) -> Iterator[AssetEvent]:
-        if result.status == "partial success":
-            # Were these the run's own events, a retry would take the asset for done.
-            for event in self._materializations(key, result):
-                self._context.instance.report_runless_asset_event(event)
         if result.failed and result.batches:
+            # Were these the run's own events, a retry would take the asset for done.
+            events = self._materializations(key, result) if self._specs[key].partitions_def else ()
+            for event in events:
+                self._context.instance.report_runless_asset_event(event)
             yield retries.failed_batches(key, result)
         elif not result.failed and result.status != "skipped":
             yield from self._materializations(key, result)
@@ -99,7 +99,7 @@ class Reporter:
 
 def _contract_verdict(result: Result) -> Result | None:
     """None if the model failed for another reason, or was not tried."""
-    if result.details.get("contract_broken"):
+    if result.details.get("broken_contract"):
         return Result(node=result.node, status="fail", message=result.message)
     return Result(node=result.node, status="pass") if result.status == "success" else None
 

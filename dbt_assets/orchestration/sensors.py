@@ -176,6 +176,7 @@ class Sensors:
         return [
             dg.RunRequest(
                 run_key=key,
+                run_config={"ops": {self.project.name: {"config": {"full_refresh": False}}}},
                 asset_selection=subset.assets,
                 asset_check_keys=subset.checks,
                 partition_key=None if span else self.jobs.partition_key(subset),

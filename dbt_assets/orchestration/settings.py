@@ -45,6 +45,10 @@ class Job(Selection, frozen=True, kw_only=True):
     vars: dict[str, Any] = {}
     threads: Count | None = None
 
+    @property
+    def config(self) -> dict[str, Any]:
+        return {"full_refresh": self.full_refresh, "vars": self.vars, "threads": self.threads}
+
 
 class Sensor(Selection, frozen=True):
     enabled: bool | None = None

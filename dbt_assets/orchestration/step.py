@@ -14,12 +14,13 @@ from dbt_assets.core.secrets import scrub
 from dbt_assets.core.time import now
 from dbt_assets.orchestration import internals
 from dbt_assets.orchestration.assets import buildable_specs
-from dbt_assets.orchestration.checks import Check
+from dbt_assets.orchestration.checks import Check, verify_contract
 from dbt_assets.orchestration.lineage import ColumnLineage
 from dbt_assets.orchestration.loads import Loads
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.report import Reporter
 from dbt_assets.orchestration.retries import Attempts
+from dbt_assets.orchestration.settings import Job
 from dbt_assets.run.freshness import FreshnessRun
 from dbt_assets.run.load import load
 from dbt_assets.run.runner import Run
@@ -28,7 +29,7 @@ from dbt_assets.templating.invocation import Invocation
 FAILURES_SHOWN = 10
 CONFIG_SCHEMA = {
     "full_refresh": dg.Field(bool, False, description="Build incremental models afresh."),
-    "vars": dg.Field(dg.Permissive(), {}, description="Variables, as in `--vars`."),
+    "vars": dg.Field(dict, {}, description="Variables, as in `--vars`."),
     "threads": dg.Field(dg.Noneable(int), None, description="Default: the profile's."),
 }
 
@@ -82,9 +83,7 @@ class Step:
         self.cleanup = cleanup
         self.problems: list[str] = []
         self.skipped: list[str] = []
-        # Around a Python asset Dagster splits the step, and the later parts get no config.
-        written = context.run.run_config.get("ops", {}).get(project.name, {})  # type: ignore[attr-defined]
-        self.config = context.op_execution_context.op_config | written.get("config", {})
+        self.config = _config(project, context.run)
 
         attempts = Attempts(context.instance, context.run)
         selected = {*context.selected_asset_keys, *context.selected_asset_check_keys}
@@ -136,6 +135,8 @@ class Step:
         functions = {n for n in invocation.dag.ancestors(built) if nodes[n].kind == "function"}
         if selected := built | functions | checked("test"):
             yield Run(invocation, selected, self.loads, builds=True)
+        if contracts := checked("contract") - built:
+            yield Run(invocation, contracts, verify_contract)
         if sources := checked("freshness"):
             run = FreshnessRun(invocation, sources)
             run.runs_hooks = False
@@ -153,6 +154,14 @@ class Step:
     def _log(self, message: Message, level: str | None = None) -> None:
         level = level or {"print": "info", "warn": "warning"}.get(message.level, message.level)
         getattr(self.context.log, level)(scrub(message.text))
+
+
+def _config(project: DbtProject, run: dg.DagsterRun) -> dict[str, Any]:
+    """Dagster gives none to a job's run without a partition key, or to a step that it has split."""
+    job = next((job for job in project.jobs if job.name == run.job_name), Job())
+    ops: Any = run.run_config.get("ops") or {}
+    written = (ops.get(project.name) or {}).get("config") or {}
+    return {**job.config, **written, "vars": job.vars | (written.get("vars") or {})}
 
 
 def _summary(problems: Sequence[str], skipped: Sequence[str]) -> str:

@@ -39,9 +39,19 @@ models:
         description: In dollars, without returns.
         data_tests: [not_null]
 
+  - name: product_sales
+    description: What each product has sold. Its contract keeps the columns as they are.
+    config:
+      contract: {enforced: true}
+    columns:
+      - {name: product_id, data_type: integer}
+      - {name: product_name, data_type: varchar(100)}
+      - {name: units_sold, data_type: integer}
+      - {name: revenue, data_type: "decimal(16, 2)"}
+
 exposures:
   - name: sales_dashboard
     type: dashboard
     description: Where the finance team reads revenue and customers.
     owner: {name: finance}
-    depends_on: [ref('daily_revenue'), ref('customers')]
+    depends_on: [ref('daily_revenue'), ref('customers'), ref('product_sales')]

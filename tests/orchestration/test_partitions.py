@@ -1,0 +1,213 @@
+"""Partitions, backfills and retries."""
+
+import random
+from datetime import timedelta
+
+import pytest
+
+from dbt_assets.core.errors import ProjectError
+from dbt_assets.core.time import now
+from dbt_assets.orchestration import partitions
+from tests.support.instance import day, key
+
+EVENTS = "{{ source('raw', 'events') }}"
+
+
+def fill(project, days, bad=()):
+    """One event for each of these days ago. A bad one's value is no number."""
+    rows = [(ago, f"{day(ago)} 00:00:00", "x" if ago in bad else "1") for ago in days]
+    project.source(
+        "events", "id int, happened timestamp, n text", rows, config={"event_time": "happened"}
+    )
+
+
+def microbatch(project, begin, size="day", name="batches"):
+    config = f"event_time='happened', batch_size='{size}', begin='{day(begin)}'"
+    project.write(
+        {
+            f"models/{name}.sql": "{{ config(materialized='incremental',"
+            f" incremental_strategy='microbatch', {config}) }}}}"
+            f" select id, happened, cast(n as int) as n from {EVENTS}"
+        }
+    )
+
+
+def ids(project, table):
+    return [found for (found,) in project.rows(table, "id")]
+
+
+def green(*days):
+    return {day(ago): "MATERIALIZED" for ago in days}
+
+
+def calendar(dagster, asset, **settings):
+    return dagster.load(**settings).resolve_asset_graph().get(key(asset)).partitions_def
+
+
+def test_one_calendar_that_includes_today(project, dagster):
+    fill(project, [])
+    microbatch(project, 40, "month")
+    project.write({"models/plain.sql": "{{ config(materialized='incremental') }} select 1 as id"})
+    assert calendar(dagster, "plain") == calendar(dagster, "batches")
+    assert calendar(dagster, "plain").get_partition_keys()[::40] == [day(40), day(0)]
+    hourly = calendar(dagster, "plain", partitions={"grain": "hourly"})
+    assert hourly.get_last_partition_key() == f"{now():%Y-%m-%d-%H}:00"
+    assert calendar(dagster, "plain", assets=[{"select": "plain", "partitioned": False}]) is None
+    assert calendar(dagster, "batches", partitions={"grain": "none"}) is None
+
+
+def test_the_start_stays_as_days_pass(project, dagster, monkeypatch):
+    project.write({"models/plain.sql": "{{ config(materialized='incremental') }} select 1 as id"})
+    before = calendar(dagster, "plain")
+    monkeypatch.setattr(partitions, "now", lambda: now() + timedelta(days=400))
+    assert calendar(dagster, "plain") == before
+
+
+def test_a_first_build_marks_all_and_today_finishes_yesterday(project, dagster):
+    fill(project, range(5))
+    microbatch(project, 4)
+    microbatch(project, 2, "hour", "hours")
+    dagster.launch(day(0))
+    assert dagster.partitions("batches") == dagster.partitions("hours") == green(*range(5))
+
+    fill(project, [1, 3])
+    project.query("update {schema}.raw_events set id = id + 10")
+    outcome = dagster.launch(day(0))
+    assert outcome.partitions("batches") == outcome.partitions("hours") == [day(1), day(0)]
+    assert (ids(project, "batches"), ids(project, "hours")) == ([2, 3, 4, 11], [2, 11])
+
+
+def test_a_range_rebuilds_exactly_its_batches(project, dagster):
+    fill(project, range(7))
+    microbatch(project, 6)
+    for _ in range(2):
+        dagster.launch(day(4), day(3))
+        assert ids(project, "batches") == [3, 4]
+    assert dagster.partitions("batches") == green(3, 4)
+
+    dagster.launch(day(4), config={"full_refresh": True})
+    assert ids(project, "batches") == list(range(7))
+    assert dagster.partitions("batches") == green(*range(7))
+
+
+def test_a_monthly_model_rebuilds_each_month_once(project, dagster):
+    fill(project, range(70))
+    microbatch(project, 69, "month")
+    outcome = dagster.launch(day(45), day(40))
+    months = {day(ago)[:7] for ago in range(40, 46)}
+    covered = [ago for ago in range(70) if day(ago)[:7] in months]
+    assert outcome.metadata("batches")["batches"] == len(months)
+    assert ids(project, "batches") == covered
+    assert dagster.partitions("batches") == green(*covered)
+
+
+@pytest.mark.parametrize("whole_step", [False, True])
+def test_one_bad_day_turns_red_and_a_retry_does_only_it(project, dagster, whole_step):
+    fill(project, range(31), bad=[12])
+    microbatch(project, 30)
+    project.write(
+        {
+            "models/total.sql": "{{ config(materialized='table') }}"
+            " select count(*) from {{ ref('batches') }}",
+            "models/other.sql": "{{ config(materialized='table') }} select random() as r",
+        }
+    )
+    failed = dagster.launch(day(30), day(1), succeeds=False)
+    expected = green(*range(1, 31))
+    assert dagster.partitions("batches") == expected | {day(12): "FAILED"}
+    other = project.rows("other")
+
+    failed = dagster.retry(failed, succeeds=False, whole_step=whole_step)
+    assert dagster.partitions("batches") == expected | {day(12): "FAILED"}
+    assert "total" not in project.relations()
+
+    fill(project, [12])
+    assert dagster.retry(failed, whole_step=whole_step).metadata("batches")["batches"] == 1
+    assert dagster.partitions("batches") == expected
+    assert (project.rows("total"), project.rows("other")) == ([(30,)], other)
+
+
+def test_a_retry_of_a_first_build_fills_its_hole(project, dagster):
+    fill(project, range(6), bad=[4])
+    microbatch(project, 5)
+    failed = dagster.launch(succeeds=False)
+    fill(project, range(6))
+    dagster.retry(failed)
+    assert ids(project, "batches") == list(range(6))
+    assert dagster.partitions("batches") == green(*range(6))
+
+
+APPENDS = f"{{{{ config(materialized='incremental') }}}} select id, happened from {EVENTS}"
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_no_order_of_partitions_loses_or_doubles_rows(project, dagster):
+    fill(project, range(8))
+    newer = "happened > (select max(happened) from {{ this }})"
+    project.write(
+        {
+            "models/watermark.sql": APPENDS
+            + f" {{% if is_incremental() %}}where {newer}{{% endif %}}",
+            "models/blind.sql": APPENDS,
+        }
+    )
+    days = list(range(1, 6))
+    random.Random(1).shuffle(days)
+    for ago in days[:3]:
+        dagster.launch(day(ago))
+    covered = dagster.launch(day(7), day(2))
+    assert "Covered by the load" in covered.materializations[0].description
+    assert ids(project, "watermark") == ids(project, "blind") == list(range(8))
+    assert dagster.partitions("blind") == green(*range(8))
+
+    fill(project, range(-1, 8))
+    dagster.launch(day(0), assets=["watermark"])
+    assert ids(project, "watermark") == list(range(-1, 8))
+
+
+def test_a_retry_does_not_append_again(project, dagster):
+    fill(project, [1])
+    project.write({"models/blind.sql": APPENDS, "tests/t.sql": "from {{ ref('blind') }}"})
+    failed = dagster.launch(day(0), succeeds=False)
+    project.write({"tests/t.sql": "from {{ ref('blind') }} where false"})
+    dagster.retry(failed)
+    assert ids(project, "blind") == [1]
+
+
+def test_a_load_that_fails_is_not_remembered(project, dagster):
+    fill(project, [1])
+    project.write({"models/blind.sql": APPENDS + "{{ config(post_hook=var('hook', [])) }}"})
+    project.run("build")
+    assert "dbt_assets_ledger" not in project.relations()
+    dagster.launch(day(1), config={"vars": {"hook": "select nothing"}}, succeeds=False)
+    dagster.launch(day(1))
+    assert ids(project, "blind") == [1, 1]
+
+    project.query("update {schema}.dbt_assets_ledger set format_version = 2")
+    assert "Upgrade dbt-assets" in dagster.launch(day(1), succeeds=False).log
+
+
+def test_window_variables_give_true_backfills(project, dagster):
+    fill(project, range(8))
+    window = "happened >= '{{ var('min_date') }}' and happened < '{{ var('max_date') }}'"
+    meta = "meta={'dagster': {'window_vars': ['min_date', 'max_date']}}"
+    model = f"{APPENDS} where {window} {{{{ config({meta}) }}}}"
+    project.write({"models/days.sql": model})
+    with pytest.raises(ProjectError, match="would double rows"):
+        dagster.load()
+    project.write({"models/days.sql": model + "{{ config(unique_key='id') }}"})
+    dagster.launch(day(5), day(4))
+    dagster.launch(day(4))
+    dagster.launch()
+    assert ids(project, "days") == [0, 1, 4, 5]
+    assert dagster.partitions("days") == green(0, 1, 4, 5)
+    dagster.launch(day(3), config={"full_refresh": True})
+    assert ids(project, "days") == list(range(8))
+
+
+def test_a_subset_runs_without_a_key(project, dagster):
+    fill(project, [1])
+    child = "{{ config(materialized='incremental') }} from {{ ref('blind') }}"
+    project.write({"models/blind.sql": APPENDS, "models/child.sql": child})
+    dagster.launch(assets=["blind"])
+    assert day(0) in dagster.launch(assets=["child"]).partitions("child")
