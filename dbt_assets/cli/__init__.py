@@ -10,6 +10,7 @@ from dbt_assets.cli.arguments import in_clicks_form
 from dbt_assets.cli.console import Console
 from dbt_assets.core import VERSION
 from dbt_assets.core.errors import DbtAssetsError
+from dbt_assets.core.secrets import scrub
 
 COMMANDS = {
     "init": "starting",
@@ -68,6 +69,14 @@ def cli() -> None:
     """Run a dbt project, by itself or as Dagster assets."""
 
 
+def _report_crash(kind: object, error: BaseException, trace: object) -> None:
+    """Python's own report of a fault of ours could show a secret."""
+    from traceback import format_exception
+
+    click.echo(scrub("".join(format_exception(error)), as_if_read=True), err=True)
+
+
 def main() -> None:
     gc.set_threshold(100_000)  # a command is short, and most of what it makes lives to its end
+    sys.excepthook = _report_crash
     cli(sys.argv[1:], prog_name="dbt-assets", windows_expand_args=False)

@@ -1,12 +1,13 @@
 """Nodes that have a file of their own: models, seeds, snapshots, singular tests and analyses."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from dbt_assets.core.errors import Location
+from dbt_assets.core.errors import Location, ProjectError
 from dbt_assets.core.files import checksum
 from dbt_assets.core.node import Kind, Node
 from dbt_assets.core.values import as_list
@@ -65,9 +66,10 @@ def drafts(kind: Kind, file: SourceFile) -> Iterator[Node]:
 
 def _seed_checksum(file: SourceFile) -> str:
     path = Path(file.absolute)
-    if path.stat().st_size > HASHED_SEED_BYTES:
-        return file.file
-    return sha256(path.read_bytes().strip()).hexdigest()
+    with suppress(OSError):  # loading the seed will say what is wrong
+        if path.stat().st_size <= HASHED_SEED_BYTES:
+            return sha256(path.read_bytes().strip()).hexdigest()
+    return file.file
 
 
 def parse_draft(parser: NodeParser, draft: Node, patch: Patch | None) -> Parsed:
@@ -96,6 +98,9 @@ def hook_drafts(package: Package) -> Iterator[Node]:
     for moment in ("on-run-start", "on-run-end"):
         for index, hook in enumerate(as_list(package.settings.get(moment))):
             name = f"{package.name}-{moment}-{index}"
+            if isinstance(hook, Mapping) and "sql" not in hook:
+                fix = "Put quotes around SQL that has a colon or starts with Jinja."
+                raise ProjectError("A hook must be SQL text.", package.settings.where(moment), fix)
             code = str(hook["sql"] if isinstance(hook, Mapping) else hook)
             yield Node(
                 kind="operation",

@@ -10,7 +10,7 @@ from dbt_assets.templating.invocation import Invocation
 
 def check_node(invocation: Invocation, node: Node, groups: Collection[str]) -> None:
     if (group := node.config.get("group")) and group not in groups:
-        fix = did_you_mean(group, groups, "Define it under `groups:` in a YAML file.")
+        fix = did_you_mean(str(group), groups, "Define it under `groups:` in a YAML file.")
         cause = f"{node.label} is in the group '{group}', but there is no such group."
         raise ProjectError(cause, node.line_of("group"), fix)
     if _is_past_deprecation(node):

@@ -78,7 +78,7 @@ def _patch(
     entry = file.rendered(written)
     name, columns = str(entry["name"]), entry.entries("columns")
     details = (details or {}) | {key: plain(entry[key]) for key in _DETAILS if key in entry}
-    if date := details.get("deprecation_date"):
+    if (date := details.get("deprecation_date")) is not None:
         details["deprecation_date"] = _deprecation_date(date, entry)
     if kind == "model" and "constraints" in entry:
         details["constraints"] = constraints_of(entry, of_model=True)

@@ -1,18 +1,20 @@
 """Everything that the nodes of one command, or of one Dagster run, share."""
 
 import os
+from contextlib import nullcontext
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
 
-from dbt_assets.core.errors import ProjectError
+from dbt_assets.core.errors import ProjectError, blaming
 from dbt_assets.core.events import Message, Notify
 from dbt_assets.core.manifest import Manifest
 from dbt_assets.core.options import Options
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.time import now
 from dbt_assets.core.warning_rules import WarningRules
+from dbt_assets.core.yaml import YamlMap
 from dbt_assets.engines import engine_for
 from dbt_assets.graph.dag import Dag
 from dbt_assets.graph.node_dict import SECTIONS, node_dict
@@ -41,7 +43,8 @@ class Invocation:
         self.threads = options.threads or self.engine.target.threads
         self.project = Project(file, self.engine.target_values() | {"threads": self.threads})
         quoting = self.project.root.settings.mapping("quoting")
-        self.engine.quote_policy = self.engine.quote_policy.changed(**quoting)
+        with blaming(quoting.where()):
+            self.engine.quote_policy = self.engine.quote_policy.changed(**quoting)
         keep_compiled_code_in(self.project.cache_path / "jinja")
         self.macros = MacroIndex(self.project, self.engine.facts.dialects)
 
@@ -64,10 +67,10 @@ class Invocation:
     def warning_rules(self) -> WarningRules:
         strict, rules = self.options.warn_error, self.options.warn_error_options
         flags = self.project.flags
-        return WarningRules(
-            bool(flags.get("warn_error")) if strict is None else strict,
-            flags.mapping("warn_error_options") if rules is None else rules,
-        )
+        strict = bool(flags.get("warn_error")) if strict is None else strict
+        written = flags.mapping("warn_error_options") if rules is None else rules
+        with blaming(written.where()) if isinstance(written, YamlMap) else nullcontext():
+            return WarningRules(strict, written)
 
     @cached_property
     def dag(self) -> Dag:

@@ -86,6 +86,20 @@ def test_quote_columns_decides_whether_names_keep_their_case(project):
     assert list(project.columns("quoted")) == ["Id", 'a "b"']
 
 
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_table_with_the_same_columns_keeps_its_indexes_until_a_full_refresh(project):
+    project.write({"seeds/s.csv": "id\n1\n"})
+    project.run("seed")
+    project.query("create unique index by_hand on {schema}.s (id)")
+    project.write({"seeds/s.csv": "id\n1\n2\n"})
+    project.run("seed")
+    project.write({"seeds/s.csv": "id\n3\n3\n"})
+    project.run("seed", exits=1)
+    assert project.rows("s") == [(1,), (2,)]
+    project.run("seed", "--full-refresh")
+    assert project.rows("s") == [(3,), (3,)]
+
+
 def test_hooks_see_the_new_rows(project):
     project.configure({"seeds": {"+post-hook": "delete from {{ this }} where id = 1"}})
     project.write({"seeds/s.csv": "id\n1\n2\n"})

@@ -25,3 +25,7 @@ create table {{ relation.render() }} (
 
 
 {% macro default__bare_numeric_scale() %}{{ return(0) }}{% endmacro %}
+
+
+{# Only where a failed load rolls this back. Without it, the table is replaced every time. #}
+{% macro default__get_empty_seed_sql(relation) %}{% endmacro %}

@@ -5,15 +5,21 @@ from dbt_assets.core.events import Result
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Reply
 from dbt_assets.materializations.build import Build
-from dbt_assets.materializations.seed.column import SeedColumn
 from dbt_assets.materializations.seed.table import SeedFile, SeedTable
 
 
 def seed(build: Build) -> Result:
     file = seed_file(build)
     with file.read() as table, build.changing():
-        reply = build.replace("table", lambda relation: _create(build, relation, file, table))
-        return build.success(reply)
+        columns = _columns(build, table)
+
+        def create(relation: Relation) -> Reply:
+            build.run(build.macro("get_create_columns_sql", relation, columns))
+            return _load(build, relation, file, table)
+
+        if emptied := _emptied_if_alike(build, columns):
+            return build.success(_load(build, emptied, file, table))
+        return build.success(build.replace("table", create))
 
 
 def seed_file(build: Build) -> SeedFile:
@@ -31,13 +37,35 @@ def seed_file(build: Build) -> SeedFile:
     )
 
 
-def _create(build: Build, relation: Relation, file: SeedFile, table: SeedTable) -> Reply:
+def _columns(build: Build, table: SeedTable) -> list[tuple[str, str]]:
     quoted = build.config["quote_columns"] is not False
-    columns = [
-        (build.engine.quote(column.name) if quoted else column.name, _type(build, column))
+    return [
+        (
+            build.engine.quote(column.name) if quoted else column.name,
+            build.macro("seed_declared_type" if column.declared else "seed_column_type", column),
+        )
         for column in table.columns
     ]
-    build.run(build.macro("get_create_columns_sql", relation, columns))
+
+
+def _emptied_if_alike(build: Build, columns: list[tuple[str, str]]) -> Relation | None:
+    """A table that has the right columns stays, and with it its indexes, triggers and comments."""
+    existing, connection = build.existing, build.connection
+    if existing is None or not existing.is_table or build.full_refresh:
+        return None
+    if not (delete := build.macro("get_empty_seed_sql", existing)):
+        return None
+    probe = build.aside("table")  # only the database knows which spellings of a type are one
+    connection.execute(build.macro("get_create_columns_sql", probe, columns))
+    is_alike = connection.columns(probe) == connection.columns(existing)
+    connection.drop(probe)
+    if not is_alike:
+        return None
+    build.run(delete)
+    return existing
+
+
+def _load(build: Build, relation: Relation, file: SeedFile, table: SeedTable) -> Reply:
     # Like dbt, `build --empty` fills seeds, and limits only what models read from them.
     count = 0 if build.options.empty and build.options.which == "seed" else table.rows.count
     try:
@@ -48,7 +76,3 @@ def _create(build: Build, relation: Relation, file: SeedFile, table: SeedTable) 
             raise
         raise file.refusal(table, error) from None
     return Reply(f"INSERT {count}", count)
-
-
-def _type(build: Build, column: SeedColumn) -> str:
-    return build.macro("seed_declared_type" if column.declared else "seed_column_type", column)
