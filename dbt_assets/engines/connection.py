@@ -136,6 +136,12 @@ class Connection(ABC):
         self.keep_views(existing, own_views)
 
     @contextmanager
+    def remaking(self, existing: Relation, own_views: OwnViews) -> Iterator[None]:
+        """Around a statement that makes the relation again under its own name."""
+        yield
+        self.keep_views(existing, own_views)
+
+    @contextmanager
     def altering(
         self, table: Relation, columns: Sequence[str], own_views: OwnViews
     ) -> Iterator[Relation]:

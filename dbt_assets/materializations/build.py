@@ -1,7 +1,7 @@
 """One node being built: the tools that every materialization works with."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from dbt_assets.core.events import Result
@@ -103,14 +103,11 @@ class Build:
         `in_place` says that `create` can itself replace a relation of the same type.
         """
         target, existing = self.relation.incorporate(type=type), self.existing
-        if existing is not None and type == "view" and not self.engine.facts.renames_views:
-            self.connection.drop(existing)
-            existing = None
         in_place = in_place and existing is not None and existing.type == type
+        in_place |= type == "view" and not self.engine.facts.renames_views
         if existing is None or (in_place and not holds_history(self.scope, existing)):
-            reply = create(target)
-            if existing is not None:
-                self.connection.keep_views(target, self.own_view)
+            with self.connection.remaking(existing, self.own_view) if existing else nullcontext():
+                reply = create(target)
             self.engine.catalog.add(target)
             self.is_new = True
         else:

@@ -8,6 +8,8 @@ from dbt_assets.templating.run_scope import RunScope
 
 def finish_relation(scope: RunScope, relation: Relation, is_new: bool) -> None:
     if relation.is_table and has_contract(scope.node):
+        if is_new:
+            scope.call("add_constraints", relation)
         scope.call("check_constraints", relation)
     if is_new and not relation.is_view and scope.config.get("indexes"):
         scope.call("create_indexes", relation)
@@ -32,6 +34,9 @@ def _point_at(scope: RunScope, latest: Relation, alias: str) -> Relation:
         fix = "Drop or rename that, or give `latest_version_pointer` another `alias`."
         raise DataError(cause, scope.node.where, fix)
     engine.catalog.doubt(pointer)
+    if existing is not None and not engine.facts.renames_views:
+        engine.connection.drop(existing)
+        existing = None
     in_place = existing is None or engine.facts.creates_or_replaces
     made = pointer if in_place else engine.sibling(pointer, "__dbt_tmp")
     query = f"select * from {latest.render()}"

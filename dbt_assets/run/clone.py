@@ -1,10 +1,11 @@
-"""`clone`: views in this environment onto the tables of another."""
+"""`clone`: the tables of another environment in this one, as zero-copy clones or as views."""
 
 from functools import partial
 from pathlib import Path
 
 from dbt_assets.core.events import Result
 from dbt_assets.core.relation import PARTS, Relation
+from dbt_assets.engines.connection import Reply
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.rebuilt import replace_with_query
 from dbt_assets.run.runner import Run
@@ -32,9 +33,18 @@ class CloneRun(Run):
             reason = "Left as it is: it exists. --full-refresh replaces it."
         else:
             with build.connection.transaction():
-                return build.success(replace_with_query(build, "view", f"select * from {original}"))
+                return build.success(_copy(build, original))
         return Result(node=build.node, status="no-op", message=reason)
 
     def _name(self, relation: Relation) -> tuple[str, ...]:
         stored, quoted = self.invocation.engine.stored_name, relation.quote_policy.get_part
         return tuple(stored(getattr(relation, part) or "", quoted(part)) for part in PARTS)
+
+
+def _copy(build: Build, original: Relation) -> Reply:
+    can_clone = original.database == build.relation.database and build.scope.call("can_clone_table")
+    if not (can_clone and (found := build.engine.catalog.get(original)) and found.is_table):
+        return replace_with_query(build, "view", f"select * from {original}")
+    return build.replace(
+        "table", lambda table: build.run(build.macro("create_or_replace_clone", table, original))
+    )

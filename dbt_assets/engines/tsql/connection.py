@@ -17,21 +17,20 @@ from typing import TYPE_CHECKING, Any
 from dbt_assets.core.column import Column
 from dbt_assets.core.csv_rows import CsvRows
 from dbt_assets.core.errors import DatabaseError
-from dbt_assets.core.relation import Relation, quote
+from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Reply, literal
 from dbt_assets.engines.odbc import OdbcConnection
-from dbt_assets.engines.tsql import statements
+from dbt_assets.engines.tsql import dependents, statements
 from dbt_assets.engines.tsql.column import TsqlColumn
 from dbt_assets.engines.tsql.faults import Fault
-from dbt_assets.engines.tsql.statements import text
+from dbt_assets.engines.tsql.statements import object_id, system_views, text
+from dbt_assets.engines.views import OwnViews
 
 if TYPE_CHECKING:
     from dbt_assets.engines.tsql.engine import Tsql
 
 _DATETIMEOFFSET = -155  # an ODBC type that pyodbc does not know
 _RELATION_TYPES = {"U": "table", "ET": "table", "V": "view"}
-_ONLY_READS = re.compile(r"\s*(begin transaction$|(select|with)\b(?!.*\binto\b|.*;))", re.I | re.S)
-_WRITES = re.compile(r"\b(insert|update|delete|merge)\b", re.IGNORECASE)
 _NAME_AT_FAULT = re.compile(r"""(?:name|near|keyword|identifier|column) ['"](.+?)['"]""")
 
 
@@ -55,9 +54,6 @@ class TsqlConnection(OdbcConnection):
         try:
             return super().send(sql, fetch, limit)
         except DatabaseError as error:
-            # A write that was on its way to commit when the session ended may have got there.
-            undone = self.in_transaction or (_ONLY_READS.match(sql) and not _WRITES.search(sql))
-            error.transient |= self.broken and bool(undone)
             if named := _NAME_AT_FAULT.search(error.cause):
                 place = re.search(rf"(?<!\w){re.escape(named[1])}(?!\w)", sql)
                 error.offset = place.start() if place else None
@@ -67,7 +63,7 @@ class TsqlConnection(OdbcConnection):
         fault = Fault.of(error)
         self.broken |= fault.ends_session
         problem = DatabaseError(fault.message, fix=self.engine.advice(fault))
-        problem.transient = fault.is_conflict
+        problem.transient = fault.is_conflict or fault.ends_session
         return problem
 
     @contextmanager
@@ -81,23 +77,21 @@ class TsqlConnection(OdbcConnection):
         yield
 
     def schemas(self, database: str | None) -> list[str]:
-        query = f"select name from {_system(database)}.schemas{self.SCAN_HINT}"
+        query = f"select name from {system_views(database)}.schemas{self.SCAN_HINT}"
         return [name for (name,) in self.query(query)]
 
     def relations(self, database: str | None, schema: str, name: str | None) -> dict[str, str]:
-        system = _system(database)
+        system = system_views(database)
         if name:
             relation = Relation(database, schema, name, quotes="[]")
-            source = f"{system}.objects as o where o.object_id = {_object_id(relation)}"
+            source = f"{system}.objects as o where o.object_id = {object_id(relation)}"
         else:
             source = (
                 f"{system}.objects as o{self.SCAN_HINT} join {system}.schemas as s{self.SCAN_HINT}"
                 f" on s.schema_id = o.schema_id where s.name = {text(schema)}"
             )
-        found = (
-            (n, code.strip()) for n, code in self.query(f"select o.name, o.type from {source}")
-        )
-        return {n: _RELATION_TYPES[code] for n, code in found if code in _RELATION_TYPES}
+        rows = self.query(f"select o.name, rtrim(o.type) as code from {source}")
+        return {name: _RELATION_TYPES[code] for name, code in rows if code in _RELATION_TYPES}
 
     def columns(self, relation: Relation) -> list[Column]:
         if str(relation.identifier).startswith("#"):
@@ -105,7 +99,7 @@ class TsqlConnection(OdbcConnection):
         rows = self.query(
             "select name, type_name(case when user_type_id > 256 and system_type_id < 240"
             " then system_type_id else user_type_id end), max_length, precision, scale"
-            f" from {_system(relation.database)}.columns where object_id = {_object_id(relation)}"
+            f" from {system_views(relation.database)}.columns where object_id = {object_id(relation)}"
             " order by column_id"
         )
         return [TsqlColumn.from_catalog(*row) for row in rows]
@@ -119,19 +113,28 @@ class TsqlConnection(OdbcConnection):
         for insert in statements.inserts(table, rows):
             self.send(insert)
 
+    def replace(self, staged: Relation, existing: Relation, own_views: OwnViews) -> None:
+        with self.remaking(existing, own_views):
+            self.rename(staged, existing)
+
+    @contextmanager
+    def remaking(self, existing: Relation, own_views: OwnViews) -> Iterator[None]:
+        before = self.columns(existing)
+        if existing.is_table:
+            dependents.release_foreign_keys(self, existing)
+        self.drop(existing)
+        yield
+        if self.columns(existing) != before:
+            self.keep_views(existing, own_views)
+
+    def keep_views(self, changed: Relation, own_views: OwnViews) -> None:
+        dependents.bind_views_again(self, changed, own_views)
+
     def drop(self, relation: Relation) -> None:
         self.send(statements.drop(relation, self.engine.database))
 
     def rename(self, relation: Relation, to: Relation) -> None:
         self.send(statements.rename(relation, str(to.identifier), self.engine.database))
-
-
-def _system(database: str | None) -> str:
-    return f"{quote(database, '[]')}.sys" if database else "sys"
-
-
-def _object_id(relation: Relation) -> str:
-    return f"object_id({text(relation.include(True, True, True).render())})"
 
 
 def _datetimeoffset(raw: bytes | None) -> datetime | None:

@@ -21,6 +21,7 @@ from dbt_assets.engines.tsql.column import TsqlColumn
 from dbt_assets.engines.tsql.ctes import flatten
 from dbt_assets.engines.tsql.faults import Fault
 from dbt_assets.engines.tsql.login import Login
+from dbt_assets.engines.tsql.ordinals import spell_out_ordinals
 from dbt_assets.engines.tsql.settings import TsqlSettings
 from dbt_assets.project.profile import Target
 
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 _PRIVATE = ("password", "client_secret", "access_token", "credential_kwargs")
 
 
-def tsql_facts(dialect: str) -> Facts:
+def tsql_facts(dialect: str, **differences: Any) -> Facts:
     return Facts(
         dialects=(dialect, "tsql"),
         column=TsqlColumn,
@@ -38,6 +39,7 @@ def tsql_facts(dialect: str) -> Facts:
         renames_views=False,
         keyed_strategy="merge",
         sql_dialect="tsql",
+        **differences,
     )
 
 
@@ -69,7 +71,7 @@ class Tsql(ServerEngine):
         return {key: value for key, value in values.items() if key not in _PRIVATE}
 
     def accepted(self, sql: str) -> str:
-        return flatten(sql, lambda: self._is_case_sensitive)
+        return flatten(spell_out_ordinals(sql), lambda: self._is_case_sensitive)
 
     @cached_property
     def _is_case_sensitive(self) -> bool:
@@ -85,5 +87,6 @@ class Tsql(ServerEngine):
             "rename_sql": partial(statements.rename, current=self.database),
             "in_database": in_database,
             "condition": lambda expression: statements.condition(str(expression)),
+            "limited": statements.limited,
             "text": lambda value: statements.text(str(value)),
         }

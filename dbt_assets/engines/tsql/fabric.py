@@ -43,7 +43,11 @@ class FabricSettings(TsqlSettings, frozen=True, kw_only=True):
 
 
 class Fabric(Tsql):
-    facts = tsql_facts("fabric")
+    facts = tsql_facts(
+        "fabric",
+        constraints=dict.fromkeys(("primary_key", "unique", "foreign_key"), "not_enforced")
+        | {"check": "not_supported"},
+    )
     SETTINGS = FabricSettings
     DEFAULT_AUTHENTICATION = "default"
     settings: FabricSettings

@@ -21,6 +21,14 @@ def text(value: str) -> str:
     return "cast(N'' as nvarchar(max)) + " + _CONTINUATION.sub(r"\\' + N'", quoted)
 
 
+def system_views(database: str | None) -> str:
+    return f"{quote(database, '[]')}.sys" if database else "sys"
+
+
+def object_id(relation: Relation) -> str:
+    return f"object_id({text(relation.include(True, True, True).render())})"
+
+
 def condition(expression: str) -> str:
     """T-SQL has no boolean values: a `bit` must be compared to be a condition."""
     keys = [token.key for token in tokens(expression)][:-1]
@@ -37,6 +45,27 @@ def condition(expression: str) -> str:
         elif key in _COMPARISONS and depth <= outermost:
             return expression
     return f"({expression}) = 1"
+
+
+def limited(query: str, rows: int) -> str:
+    """A subquery can have no ORDER BY and no unnamed column, so one is the last resort."""
+    parts = list(tokens(query))
+    outermost: dict[str, int] = {}  # the place of each word's first mention outside parentheses
+    depth = 0
+    for place, token in enumerate(parts):
+        depth += (token.key == "(") - (token.key == ")")
+        if not depth:
+            outermost.setdefault(token.key, place)
+    is_cut = not outermost.keys().isdisjoint(("top", "offset"))
+    is_compound = not outermost.keys().isdisjoint(("union", "except", "intersect"))
+    if "select" in outermost and not is_cut and not is_compound:
+        place = outermost["select"] + 1
+        place += parts[place].key in ("distinct", "all")
+        written = [token.before + token.text for token in parts]
+        return "".join([*written[:place], f" top {rows} ", *written[place:]])
+    if "order" in outermost and not is_cut and rows:
+        return f"{query}\noffset 0 rows fetch next {rows} rows only"
+    return f"select top {rows} * from (\n{query}\n) as dbt_limited"
 
 
 def in_database(database: str | None, current: str, sql: str) -> str:

@@ -71,5 +71,9 @@ select {{ get_column_names() }} from (
 {%- endmacro %}
 
 
+{# For an engine that declares keys only once a new table has taken the old one's place. #}
+{% macro default__add_constraints(relation) %}{% endmacro %}
+
+
 {# For an engine to enforce, after the rows have changed, what it does not declare. #}
 {% macro default__check_constraints(relation) %}{% endmacro %}

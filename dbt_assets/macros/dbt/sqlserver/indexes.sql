@@ -1,4 +1,12 @@
-{# For hooks. Each index is made only if the table has none by its name. #}
+{# The `indexes` config, and macros for hooks. An index is made only if none has its name. #}
+
+{% macro sqlserver__get_create_index_sql(relation, index_dict) -%}
+    {%- do index_columns(index_dict) -%}
+    {%- set type = index_dict.get('type', 'nonclustered') | lower -%}
+    {%- set kind = ('unique ' if index_dict.get('unique') else '') ~ ('nonclustered columnstore' if type == 'columnstore' else type) -%}
+    {{ sqlserver_index(kind, index_dict.columns, index_dict.get('included_columns', [])) }}
+{%- endmacro %}
+
 
 {% macro create_clustered_index(columns, unique=false) -%}
     {{ sqlserver_index(('unique ' if unique else '') ~ 'clustered', columns) }}
@@ -11,7 +19,7 @@
 
 
 {% macro sqlserver_index(kind, columns, includes=[]) -%}
-    {%- set name = kind.split()[-1] ~ '_' ~ local_md5((columns + includes) | join('_')) -%}
+    {%- set name = kind.split()[-1] ~ '_' ~ local_md5([columns, includes] | string) -%}
     if not exists (select 1 from {{ sqlserver_indexes_of_this() }} and name = '{{ name }}')
     create {{ kind }} index {{ name }} on {{ this }} ({{ get_quoted_csv(columns) }})
     {%- if includes %} include ({{ get_quoted_csv(includes) }}){% endif %}

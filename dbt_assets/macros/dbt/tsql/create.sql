@@ -3,6 +3,7 @@
     The join keeps the new table from inheriting an IDENTITY column, which would refuse later rows.
 #}
 {% macro tsql__create_table_as(temporary, relation, sql) -%}
+{%- if model_contract and not temporary %}{{ return(create_contracted_table(relation, sql)) }}{% endif -%}
 {{ tsql_header() -}}
 select dbt_query.* into {{ relation.render() }} from (
 {{ sql }}
@@ -25,10 +26,7 @@ select dbt_query.* into {{ relation.render() }} from (
 
 
 {% macro tsql__get_limit_subquery_sql(sql, limit) -%}
-{%- if limit is none %}{{ return(sql) }}{% endif -%}
-select top {{ limit }} * from (
-{{ sql }}
-) as dbt_limited
+    {{ sql if limit is none else adapter.limited(sql, limit | int) }}
 {%- endmacro %}
 
 
@@ -40,4 +38,27 @@ select top {{ limit }} * from (
     {%- else -%}
         {{ api.Column.translate_type('integer' if column.kind == 'empty' else column.kind) }}
     {%- endif -%}
+{%- endmacro %}
+
+
+{% macro tsql__seed_declared_type(column) -%}
+    {{ api.Column.translate_type(dbt.default__seed_declared_type(column)) }}
+{%- endmacro %}
+
+
+{# The body names an argument as @name. Fabric has scalar functions in preview. #}
+{% macro tsql__scalar_function_sql(target_relation) -%}
+    {%- set name = target_relation.include(database=false).render() -%}
+    {%- set create -%}
+create function {{ name }} (
+        {%- for argument in model.arguments -%}
+    @{{ argument.name | trim('@') }} {{ api.Column.translate_type(argument.data_type) }}
+            {{- ' = ' ~ argument.default_value if argument.get('default_value') is not none }}{{ ', ' if not loop.last }}
+        {%- endfor -%}
+) returns {{ api.Column.translate_type(model.returns.data_type) }} as begin return (
+{{ compiled_code }}
+) end
+    {%- endset -%}
+    {%- do run_statement(none, get_drop_sql(target_relation)) -%}
+    {{ adapter.in_database(target_relation, create) }}
 {%- endmacro %}

@@ -34,6 +34,9 @@
 {%- endmacro %}
 
 
+{% macro tsql__text_literal(text) %}{{ adapter.text(text) }}{% endmacro %}
+
+
 {% macro tsql__length(expression) %}len({{ expression }}){% endmacro %}
 
 

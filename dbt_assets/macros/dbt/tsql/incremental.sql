@@ -36,19 +36,10 @@ where not exists (select 1 from {{ target }} as DBT_INTERNAL_DEST where ({{ matc
 {%- endmacro %}
 
 
-{# There are no row values. The source's keys are renamed, so that bare names are the target's. #}
 {% macro tsql__key_is_among(source, unique_key) -%}
-    {%- set keys = [unique_key] if unique_key is string else unique_key -%}
     exists (
-        select 1 from (
-            select {% for key in keys %}{{ key }} as dbt_key_{{ loop.index }}{{ ', ' if not loop.last }}{% endfor %}
-            from {{ source }}
-        ) as DBT_INTERNAL_SOURCE
-        where {% for key in keys -%}
-            {%- set incoming = 'dbt_key_' ~ loop.index -%}
-            {{ null_safe_equals(incoming, key, none) if key in (nullable_keys or {}) else incoming ~ ' = (' ~ key ~ ')' }}
-            {{- ' and ' if not loop.last }}
-        {%- endfor %}
+        select 1 from {{ source }} as DBT_INTERNAL_SOURCE
+        where {{ keys_match('DBT_INTERNAL_SOURCE', 'DBT_INTERNAL_DEST', unique_key) }}
     )
 {%- endmacro %}
 
@@ -65,3 +56,13 @@ where not exists (select 1 from {{ target }} as DBT_INTERNAL_DEST where ({{ matc
     {%- endset -%}
     {{ tsql_md5(text) }}
 {%- endmacro %}
+
+
+{# Each mention of the clock may read it anew, and one version must end just when the next starts. #}
+{% macro tsql__snapshot_get_time() %}
+    {% if not execute %}{{ return(current_timestamp()) }}{% endif %}
+    {% if load_result('snapshot_time') is none %}
+        {% do run_statement('snapshot_time', 'select ' ~ current_timestamp() ~ ' as dbt_now', fetch=true) %}
+    {% endif %}
+    {{ return(tsql_time_literal(load_result('snapshot_time').data[0][0])) }}
+{% endmacro %}

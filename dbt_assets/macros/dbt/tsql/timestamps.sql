@@ -3,6 +3,9 @@
 {% macro tsql_time(expression) %}cast({{ expression }} as datetime2(6)){% endmacro %}
 
 
+{% macro tsql_time_literal(moment) %}{{ tsql_time("'" ~ moment.replace(tzinfo=none) ~ "'") }}{% endmacro %}
+
+
 {% macro tsql__current_timestamp() %}{{ tsql_time('sysdatetime()') }}{% endmacro %}
 
 
@@ -37,6 +40,5 @@
 
 {# A `datetime` column takes no text with an offset. The times are in UTC. #}
 {% macro tsql__event_time_filter(column, start, end) -%}
-    {%- set form = "'%Y-%m-%d %H:%M:%S.%f'" -%}
-    {{ column }} >= {{ tsql_time(start.strftime(form)) }} and {{ column }} < {{ tsql_time(end.strftime(form)) }}
+    {{ column }} >= {{ tsql_time_literal(start) }} and {{ column }} < {{ tsql_time_literal(end) }}
 {%- endmacro %}

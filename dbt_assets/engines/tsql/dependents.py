@@ -1,0 +1,72 @@
+"""What must be done for the objects that refer to a relation when it is replaced or altered."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from dbt_assets.core.errors import DatabaseError
+from dbt_assets.core.relation import Relation, quote
+from dbt_assets.engines.tsql.statements import in_database, object_id, system_views, text
+from dbt_assets.engines.tsql.tokens import tokens
+from dbt_assets.engines.views import OwnViews, broken_view
+
+if TYPE_CHECKING:
+    from dbt_assets.engines.tsql.connection import TsqlConnection
+
+
+def release_foreign_keys(connection: TsqlConnection, table: Relation) -> None:
+    """A table that a key refers to cannot be dropped. A rebuilt model declares its keys again."""
+    system, hint = system_views(table.database), connection.SCAN_HINT
+    if table.database == connection.engine.database:  # this spares most builds the scan
+        query = f"select objectproperty({object_id(table)}, 'TableHasForeignRef') as is_referred_to"
+        if connection.query(query) == [(0,)]:
+            return
+    keys = connection.query(
+        f"select s.name, o.name, k.name from {system}.foreign_keys as k{hint}"
+        f" join {system}.objects as o{hint} on o.object_id = k.parent_object_id"
+        f" join {system}.schemas as s{hint} on s.schema_id = o.schema_id"
+        f" where k.referenced_object_id = {object_id(table)}"
+    )
+    for schema, name, key in keys:
+        child = Relation(table.database, schema, name, quotes="[]")
+        connection.send(f"alter table {child} drop constraint {quote(key, '[]')}")
+
+
+def bind_views_again(connection: TsqlConnection, changed: Relation, own_views: OwnViews) -> None:
+    """A view's `*` keeps its old list of columns, and would give new ones under their names."""
+    for view, definition in _readers(connection, changed):
+        own = own_views(str(view.schema), str(view.identifier))
+        if own and own.is_selected:
+            continue
+        before = connection.columns(view)
+        alter = f"alter view {view.include(database=False)}{definition}"
+        try:
+            connection.send(in_database(view.database, connection.engine.database, alter))
+        except DatabaseError as error:
+            if error.transient:
+                raise
+            raise broken_view(str(view), own, changed, error) from None
+        if connection.columns(view) != before:
+            bind_views_again(connection, view, own_views)
+
+
+def _readers(connection: TsqlConnection, relation: Relation) -> Iterator[tuple[Relation, str]]:
+    """The views whose text names the relation, each with what follows its own name there."""
+    system, hint = system_views(relation.database), connection.SCAN_HINT
+    wanted = [str(relation.schema).lower(), ".", str(relation.identifier).lower()]
+    candidates = connection.query(
+        f"select s.name, o.name, m.definition from {system}.sql_modules as m{hint}"
+        f" join {system}.objects as o{hint} on o.object_id = m.object_id"
+        f" join {system}.schemas as s{hint} on s.schema_id = o.schema_id"
+        f" where o.type = 'V' and charindex({text(wanted[2])}, lower(m.definition)) > 0"
+    )
+    for schema, name, definition in candidates:
+        parts = list(tokens(definition))
+        start = next(place for place, token in enumerate(parts) if token.key == "view") + 2
+        parts = parts[start + 2 if parts[start].key == "." else start :]
+        words = [(token.name or token.key).lower() for token in parts]
+        if any(words[place : place + 3] == wanted for place in range(len(words))):
+            view = Relation(relation.database, schema, name, "view", quotes="[]")
+            if [schema.lower(), ".", name.lower()] != wanted:
+                yield view, "".join(token.before + token.text for token in parts)

@@ -1,0 +1,39 @@
+{# Fabric has ALTER COLUMN only in preview, so the values move to a new column, which comes last. #}
+{% macro fabric__alter_column_type(relation, column_name, new_column_type) %}
+    {%- set table, old = relation.render(), adapter.quote(column_name) -%}
+    {%- set new = api.Column('dbt_retyped', new_column_type) -%}
+    {%- for step in [
+        'alter table ' ~ table ~ ' add ' ~ new.quoted ~ ' ' ~ new_column_type ~ ' null',
+        'update ' ~ table ~ ' set ' ~ new.quoted ~ ' = cast(' ~ old ~ ' as ' ~ new_column_type ~ ')',
+        'alter table ' ~ table ~ ' drop column ' ~ old,
+        adapter.rename_sql(relation, column_name, column=new.name),
+    ] -%}
+        {%- do run_statement('alter_column_type', step, begin=true) -%}
+    {%- endfor -%}
+{% endmacro %}
+
+
+{% macro fabric__constraint_sql(constraint, relation) -%}
+    {%- if constraint.type == 'custom' %}{{ return(dbt.default__constraint_sql(constraint, relation)) }}{% endif -%}
+    {%- set name = constraint.name or constraint.type ~ '_' ~ local_md5(relation.render() ~ constraint) -%}
+    {%- set kind = {} if constraint.type == 'foreign_key' else {'expression': 'nonclustered'} -%}
+    {{ dbt.default__constraint_sql(dict(constraint, name=name, **kind), relation) }} not enforced
+{%- endmacro %}
+
+
+{% macro fabric__persist_docs(relation, model, for_relation=true, for_columns=true) %}
+    {% if config.persist_relation_docs() or config.persist_column_docs() %}
+        {% do exceptions.warn('Fabric stores no descriptions, so `persist_docs` does nothing for ' ~ relation.render() ~ '.') %}
+    {% endif %}
+{% endmacro %}
+
+
+{% macro fabric__can_clone_table() %}{{ return(true) }}{% endmacro %}
+
+
+{% macro fabric__create_or_replace_clone(this_relation, defer_relation) -%}
+    {{ adapter.in_database(
+        this_relation,
+        'create table ' ~ this_relation.include(database=false) ~ ' as clone of ' ~ defer_relation.include(database=false)
+    ) }}
+{%- endmacro %}

@@ -1,0 +1,42 @@
+{#
+    A constraint's name is unique in its schema, and Fabric takes no key in CREATE TABLE. So the
+    table starts with only its NOT NULLs, and gets the rest once the old table has gone.
+#}
+{% macro tsql__create_contracted_table(relation, sql) -%}
+    {%- set required = [] -%}
+    {%- for constraint in model.constraints or [] if constraint.type in ('not_null', 'primary_key') -%}
+        {%- do required.extend(constraint.columns | map('trim', '[]"') | map('lower')) -%}
+    {%- endfor -%}
+{{ get_assert_columns_equivalent(sql) }}{{ tsql_header() -}}
+create table {{ relation.render() }} (
+    {%- for column in model_contract.columns %}
+        {%- set constraints = column.constraints or [] -%}
+        {%- set is_required = column.name | lower in required
+            or constraints | selectattr('type', 'in', ('not_null', 'primary_key')) | list %}
+    {{ column.sql_name }} {{ column.data_type }}
+        {%- for custom in constraints if custom.type == 'custom' %} {{ custom.expression }}{% endfor -%}
+        {{ ' not null' if is_required }}{{ ',' if not loop.last }}
+    {%- endfor %}
+);
+{{ fill_contracted_table(relation, sql) }}
+{%- endmacro %}
+
+
+{% macro tsql__add_constraints(relation) %}
+    {% set constraints = model_contract.constraints() %}
+    {% for column in model_contract.columns %}
+        {% for constraint in model_contract.constraints(column) if constraint.type != 'custom' %}
+            {% do constraints.append(dict(constraint, columns=[column.sql_name])) %}
+        {% endfor %}
+    {% endfor %}
+    {# A foreign key may refer to the table's own key. #}
+    {% for constraint in constraints | rejectattr('type', 'in', ('not_null', 'foreign_key')) | list
+        + constraints | selectattr('type', 'eq', 'foreign_key') | list %}
+        {% do run_statement(none, 'alter table ' ~ relation.render() ~ ' add ' ~ constraint_sql(constraint, relation)) %}
+    {% endfor %}
+{% endmacro %}
+
+
+{% macro tsql__contract_type(column) %}
+    {{ return('decimal' if column.is_numeric() else dbt.default__contract_type(column)) }}
+{% endmacro %}

@@ -1,0 +1,27 @@
+{% macro tsql__get_show_grant_sql(relation) -%}
+    {%- set system = adapter.quote(relation.database or target.database) ~ '.sys' -%}
+select who.name as grantee, given.permission_name as privilege_type
+from {{ system }}.database_permissions as given
+join {{ system }}.database_principals as who on who.principal_id = given.grantee_principal_id
+where given.class = 1 and given.major_id = object_id({{ adapter.text(relation.render()) }})
+    and given.minor_id = 0 and given.state in ('G', 'W')
+{%- endmacro %}
+
+
+{% macro tsql__get_grant_sql(relation, privilege, grantees) -%}
+    {{ tsql_permission('grant ' ~ privilege, relation, 'to', grantees) }}
+{%- endmacro %}
+
+
+{% macro tsql__get_revoke_sql(relation, privilege, grantees) -%}
+    {{ tsql_permission('revoke ' ~ privilege, relation, 'from', grantees) }}
+{%- endmacro %}
+
+
+{# Entra ID's names have dots and spaces, so every grantee is quoted. #}
+{% macro tsql_permission(action, relation, preposition, grantees) -%}
+    {%- set names -%}
+        {% for name in grantees %}{{ name if name[0] in '["' else stored_grantee(name) }}{{ ', ' if not loop.last }}{% endfor %}
+    {%- endset -%}
+    {{ adapter.in_database(relation, [action, 'on', relation.include(database=false).render(), preposition, names] | join(' ')) }}
+{%- endmacro %}
