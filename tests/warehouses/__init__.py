@@ -1,8 +1,10 @@
 """The databases that the tests run on."""
 
+from tests.warehouses.babelfish import Babelfish
 from tests.warehouses.duckdb import DuckDB
 from tests.warehouses.postgres import Postgres
-from tests.warehouses.tsql import Babelfish, Fabric, SqlServer
+from tests.warehouses.stand_in import FabricStandIn
+from tests.warehouses.tsql import Fabric, SqlServer
 
 WAREHOUSES = {
     "duckdb": DuckDB,
@@ -10,4 +12,5 @@ WAREHOUSES = {
     "sqlserver": SqlServer,
     "fabric": Fabric,
     "babelfish": Babelfish,
+    "fabric-stand-in": FabricStandIn,
 }

@@ -36,7 +36,3 @@ class SqlServer(Server):
 
 class Fabric(Server):
     variable = "DBT_ASSETS_TEST_FABRIC"
-
-
-class Babelfish(Server):
-    variable = "DBT_ASSETS_TEST_BABELFISH"

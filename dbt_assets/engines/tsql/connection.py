@@ -99,8 +99,8 @@ class TsqlConnection(OdbcConnection):
         rows = self.query(
             "select name, type_name(case when user_type_id > 256 and system_type_id < 240"
             " then system_type_id else user_type_id end), max_length, precision, scale"
-            f" from {system_views(relation.database)}.columns where object_id = {object_id(relation)}"
-            " order by column_id"
+            f" from {system_views(relation.database)}.columns"
+            f" where object_id = {object_id(relation)} order by column_id"
         )
         return [TsqlColumn.from_catalog(*row) for row in rows]
 

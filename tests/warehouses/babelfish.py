@@ -1,0 +1,123 @@
+"""Babelfish for PostgreSQL 4.2, a T-SQL server that speaks TDS and builds from source.
+
+The product has nothing for it. Three of its faults would stop most tests short of what they are
+about, so they are mended here, between the product and the driver. The rest are `gaps`.
+"""
+
+import re
+import threading
+from collections import defaultdict
+from contextlib import contextmanager, suppress
+from unittest.mock import patch
+
+from msgspec import json
+from msgspec.structs import replace
+
+from dbt_assets.core.errors import DatabaseError
+from dbt_assets.engines.odbc import OdbcConnection, load_pyodbc
+from dbt_assets.engines.tsql.login import Login
+from tests.warehouses.tsql import Server
+
+_HEX = """
+    create function dbo.hex_digits(@bytes varbinary(16), @style int) returns varchar(32) as begin
+        declare @digits varchar(32) = '', @at int = 1, @byte int
+        while @at <= datalength(@bytes) begin
+            set @byte = cast(substring(@bytes, @at, 1) as int)
+            set @digits = @digits + substring('0123456789ABCDEF', @byte / 16 + 1, 1)
+                + substring('0123456789ABCDEF', @byte % 16 + 1, 1)
+            set @at = @at + 1
+        end
+        return nullif(@digits, '')
+    end
+"""
+_READERS = """
+    select distinct v.schema_name, v.object_name, v.definition
+    from pg_catalog.pg_depend as d
+    join pg_catalog.pg_rewrite as r on r.oid = d.objid and r.ev_class <> d.refobjid
+    join pg_catalog.pg_class as c on c.oid = r.ev_class
+    join pg_catalog.pg_namespace as n on n.oid = c.relnamespace
+    join sys.babelfish_view_def as v on v.object_name = cast(c.relname as sysname)
+        and db_name() + '_' + v.schema_name = cast(n.nspname as sysname)
+    where d.refobjid = object_id('{}') and d.refclassid = 1259
+"""
+_DISTURBS_VIEWS = re.compile(r"(?:drop \w+ if exists|alter table(?= \S+ (?:drop|alter) col)) (\S+)")
+_send, _connect = OdbcConnection.send, Login.connect
+_rebinding = threading.RLock()
+
+
+def _mended_send(connection, sql, fetch=False, limit=None):
+    # It has no columnstore indexes.
+    sql = re.sub(r"create clustered columnstore index .*;", "", sql)
+    # Its CONVERT gives a hash's bytes where style 2 asks for their digits.
+    if "hashbytes(" in sql:
+        if _send(connection, "select object_id('dbo.hex_digits')", True).rows == [(None,)]:
+            _send(connection, _HEX)
+        sql = sql.replace("convert(varchar(32), hashbytes(", "dbo.hex_digits(hashbytes(")
+    # Its views hold on to what they read, where T-SQL's only name it.
+    if changed := _DISTURBS_VIEWS.match(sql):
+        _set_views_aside(connection, changed[1])
+    try:
+        return _send(connection, sql, fetch, limit)
+    finally:
+        if not connection.in_transaction:
+            _restore_views(connection)
+
+
+def _set_views_aside(connection, name):
+    for schema, view, definition in _send(connection, _READERS.format(name), True).rows:
+        if not vars(connection).setdefault("views_aside", []):
+            _rebinding.acquire()
+        connection.views_aside.append(definition)
+        _set_views_aside(connection, f"[{schema}].[{view}]")
+        _send(connection, f"drop view if exists [{schema}].[{view}]")
+
+
+def _restore_views(connection):
+    definitions = vars(connection).pop("views_aside", [])
+    for definition in definitions * 2:  # one may read another that comes later
+        with suppress(DatabaseError):
+            _send(connection, definition)
+    if definitions:
+        _rebinding.release()
+
+
+class _KeptSession:
+    """A new session takes half a second over its first statement, so closed ones are used again."""
+
+    idle = defaultdict(list)
+
+    def __init__(self, login):
+        self._others = self.idle[json.encode(replace(login.settings, schema=""))]
+        try:
+            self._session = self._others.pop()
+        except IndexError:
+            self._session = _connect(login)
+
+    def __getattr__(self, name):
+        return getattr(self._session, name)
+
+    def close(self):
+        with suppress(load_pyodbc().Error):
+            if self._session.execute("select @@trancount").fetchall()[0][0] == 0:
+                self._others.append(self._session)
+                return
+        self._session.close()
+
+
+@contextmanager
+def mended():
+    with (
+        patch.object(OdbcConnection, "send", _mended_send),
+        patch.object(Login, "connect", lambda login: _KeptSession(login)),
+    ):
+        yield
+
+
+class Babelfish(Server):
+    variable = "DBT_ASSETS_TEST_BABELFISH"
+    gaps = {}
+
+    @contextmanager
+    def scratch(self, folder):
+        with mended(), super().scratch(folder) as target:
+            yield target
