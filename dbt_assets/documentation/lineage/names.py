@@ -24,7 +24,9 @@ class Names:
         found = [shape for name, shape in self.tables if name[-len(wanted) :] == wanted]
         if len(found) > 1:
             return Shape.opaque(unknown(f"More than one table is called `{wanted[-1]}`."))
-        return found[0] if found else self.outer and self.outer.table(qualifier)
+        if found:
+            return found[0]
+        return self.outer.table(qualifier) if self.outer else None
 
     def resolve(self, parts: Sequence[str]) -> Trace:
         """A column, perhaps with its table before it and a struct's fields after it."""
@@ -44,8 +46,8 @@ class Names:
         meanings = [
             self.columns.possible(name),
             self.aliases.get(name.lower()),
-            self.outer and self.outer._bare(name),
-            row and row.whole_row(),
+            self.outer._bare(name) if self.outer else None,
+            row.whole_row() if row else None,
         ]
         return only(name, meanings)
 

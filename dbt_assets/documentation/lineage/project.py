@@ -5,7 +5,7 @@ from functools import cached_property
 
 from dbt_assets.core.node import Node
 from dbt_assets.documentation.catalog import Table
-from dbt_assets.documentation.lineage.trace import Origin, Trace, unknown
+from dbt_assets.documentation.lineage.trace import Input, Origin, Trace, unknown
 from dbt_assets.documentation.lineage.tracer import Tracer
 from dbt_assets.templating.invocation import Invocation
 
@@ -20,7 +20,8 @@ class Lineage:
         """`queries` is each node's own SQL, without the ephemeral models that it reads."""
         self._nodes = invocation.manifest.nodes
         self.columns: dict[str, dict[str, Trace]] = {}
-        tracer, inputs = Tracer(invocation), {}
+        tracer = Tracer(invocation)
+        inputs: dict[str, Input] = {}
         for node in map(self._nodes.__getitem__, invocation.dag.order):
             unique_id = node.unique_id
             built = tables[unique_id].column_names if unique_id in tables else []

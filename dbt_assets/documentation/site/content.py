@@ -41,7 +41,6 @@ class Content:
             "target": invocation.engine.target.name,
             "generated": now(),
             "overviews": self._overviews(),
-            "hasLineage": self._lineage is not None,
             "nodes": [*map(self._node, nodes), *map(self._macro, macros)],
         }
         return dict(_publishable(content))
@@ -68,7 +67,6 @@ class Content:
             "title": details.get("label"),
             "package": node.package,
             "file": node.file,
-            "path": node.path,
             "materialized": node.materialized if node.kind == "model" else None,
             "tags": node.tags,
             "hidden": not docs.get("show", True),

@@ -27,7 +27,8 @@ def site_server(file: ProjectFile, host: str, port: int) -> ThreadingHTTPServer:
     if not (folder / INDEX).is_file():
         fix = "Run `dbt-assets docs generate` first."
         raise ProjectError("There is no site to serve.", Location(str(folder / INDEX)), fix)
-    published = [folder / name for name in (*_PUBLISHED, *asset_folders(file.root, file.written))]
+    published = [folder / name for name in _PUBLISHED]
+    published += [folder / assets for assets in asset_folders(file.root, file.written)]
 
     class Server(ThreadingHTTPServer):
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -20,7 +20,8 @@ function showPage() {
   const scrolled = path === shownPath ? main.scrollTop : 0;
   main.replaceChildren(page);
   main.scrollTop = scrolled;
-  for (const row of [".detail", ".open"]) main.querySelector(row)?.scrollIntoView({ block: "nearest" });
+  const wanted = query.has("tab") && scrolled ? [".tabs"] : [".detail", ".open"];
+  for (const part of wanted) main.querySelector(part)?.scrollIntoView({ block: "nearest" });
   shownPath = path;
   document.title = node ? `${node.name} · ${project.name}` : project.name;
   document.body.classList.remove("menu-open");

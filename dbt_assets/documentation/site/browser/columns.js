@@ -33,7 +33,7 @@ function columnRows(column, tests, isOpen) {
   }
   const row = h(`tr${column.traced ? ".opens" : ""}${isOpen ? ".open" : ""}`, column.traced && { onclick },
     h("td", h("a.column-name", { href, "aria-expanded": column.traced && String(isOpen) }, column.name)),
-    h("td.type", String(column.type ?? "").toLowerCase()),
+    h("td.type", typeOf(column).toLowerCase()),
     h("td",
       prose((describedBy ?? column).description),
       describedBy && h("a.inherited", { href: columnAddress(describedBy) },
@@ -45,4 +45,11 @@ function columnRows(column, tests, isOpen) {
     h("td", tags(column.constraints), tests.map((test) => statusChip(test, test.test))));
   if (!isOpen || !column.traced) return [row];
   return [row, h("tr.detail", h("td", { colspan: 4 }, columnLineage(column)))];
+}
+
+/** An ephemeral model has no table, but a column that it only passes on keeps its type. */
+function typeOf(column) {
+  const [input, another] = column.inputs;
+  const passesOn = column.node.materialized === "ephemeral" && column.unchanged && input && !another;
+  return String(column.type ?? (passesOn ? typeOf(input) : ""));
 }

@@ -38,6 +38,7 @@ const plainText = (html = "") =>
 
 const count = (n, word) => `${n.toLocaleString("en")} ${word}${n === 1 ? "" : "s"}`;
 const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+const breakable = (name) => name.split(/(?<=[_.])(?!_)/).map((part) => [part, h("wbr")]);
 const note = (...text) => h("p.note", text);
 const tags = (names = []) => names.map((name) => h("span.tag", name));
 

@@ -43,7 +43,9 @@ function columnLineage(column) {
     href: columnAddress(c), doubtful: c.unknown,
   });
   const options = { focus: column, dashed: (c) => !c.unchanged };
-  const link = (c) => h("a.node-link", { href: columnAddress(c) }, dot(c.node), `${c.node.name}.${c.name}`);
+  const link = (c) => h("a.node-link", { href: columnAddress(c) },
+    dot(c.node), h("span", breakable(`${c.node.name}.${c.name}`)));
+  const roots = reach(column.inputs, (c) => c.inputs).filter((c) => isRoot(c.node));
   const doubtful = column.node.children.filter((child) => ["model", "snapshot"].includes(child.kind)
     && (!child.columns.length || child.columns.some((c) => c.unknown)));
   return [
@@ -55,6 +57,8 @@ function columnLineage(column) {
     h("div.halves",
       h("section", { "aria-label": "Comes from" }, h("h3", "Comes from"),
         h("div.links", column.inputs.map(link)), whyNoMoreInputs(column)),
+      roots.some((root) => !column.inputs.includes(root))
+        && h("section", h("h3", "Starts in"), h("div.links", roots.map(link))),
       h("section", { "aria-label": "Feeds" }, h("h3", "Feeds"), h("div.links", column.feeds.map(link)),
         doubtful.length > 0
           ? [note(h("span.chip.warn", "unknown"), " These may read it too:"), h("div.links", doubtful.map(nodeLink))]

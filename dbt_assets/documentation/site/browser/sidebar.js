@@ -7,7 +7,7 @@ const sidebarPlaces = new Map(); // each node's folders, outermost first
 function foldersOf(node) {
   const inner = node.kind === "source"
     ? node.name.split(".").slice(0, 1)
-    : (node.path ?? node.file.replace(/^[^/]*\//, "")).split("/").slice(0, -1);
+    : node.file.split("/").slice(1, -1);
   return node.package === project.name ? inner : [node.package, ...inner];
 }
 
@@ -39,7 +39,7 @@ function openFolder(element) {
 
 function sidebarLink(node) {
   const name = node.kind === "source" ? node.name.replace(/^[^.]*\./, "") : node.name;
-  node.sidebarLink = h("a", { href: nodeAddress(node), title: node.name }, dot(node), h("span", name));
+  node.sidebarLink = h("a", { href: nodeAddress(node) }, dot(node), h("span", breakable(name)));
   return node.sidebarLink;
 }
 
