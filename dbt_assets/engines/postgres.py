@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec.structs import asdict
@@ -18,7 +19,7 @@ from dbt_assets.core.files import checksum
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Connection, literal
 from dbt_assets.engines.engine import Facts
-from dbt_assets.engines.postgres_catalog import oid
+from dbt_assets.engines.postgres_catalog import foreign_keys_to, oid
 from dbt_assets.engines.postgres_views import Succession
 from dbt_assets.engines.server import ServerConnection, ServerEngine
 from dbt_assets.engines.settings import Settings, read_settings
@@ -67,6 +68,14 @@ class Postgres(ServerEngine):
         values = asdict(self.settings) | {"dbname": self.database}
         del values["password"]
         return values
+
+    def check_name(self, relation: Relation) -> None:
+        super().check_name(relation)
+        if (relation.database or self.database).strip('"').lower() != self.database.lower():
+            cause = (
+                f"Cannot build {relation}: PostgreSQL reaches only the database '{self.database}'."
+            )
+            raise ProjectError(cause, fix="Remove the config `database`, or use another target.")
 
     def create_pool(self) -> sqlalchemy.Engine:
         import sqlalchemy
@@ -144,7 +153,7 @@ class PostgresConnection(ServerConnection):
         problem.transient = self.broken or state in ("40001", "40P01")  # conflict, deadlock
         return problem
 
-    def attempt(self, work: Callable[[], None]) -> DatabaseError | None:
+    def attempt(self, work: Callable[[], object]) -> DatabaseError | None:
         """Within the open transaction, do work that the server may refuse. Gives the refusal."""
         pending = len(self.before_commit)
         self.send("savepoint attempt")
@@ -223,7 +232,16 @@ class PostgresConnection(ServerConnection):
                 self.send(f"select pg_advisory_unlock({key})")
 
     def replace(self, staged: Relation, existing: Relation, own_views: OwnViews) -> None:
+        """Other tables' foreign keys move to the successor, and hold for rows added from now."""
+        keys = self.query(foreign_keys_to(existing)) if existing.is_table else []
+        for table, name, _ in keys:
+            self.send(f"alter table {table} drop constraint {name}")
         Succession(self, existing, own_views).replace(staged)
+        for table, name, definition in keys:
+            add = f"alter table {table} add constraint {name} {definition} not valid"
+            if error := self.attempt(partial(self.send, add)):
+                text = f"The foreign key {name} of {table} no longer fits, and was dropped."
+                self.notify(Message("warn", f"{text} {error.cause}"))
 
     @contextmanager
     def altering(

@@ -46,6 +46,14 @@ def readers_of(table: Relation, columns: Sequence[str]) -> str:
         where d.refobjid = {oid(table)} and attname in ({", ".join(map(literal, columns))})"""
 
 
+def foreign_keys_to(table: Relation) -> str:
+    return f"""
+        select conrelid::regclass::text, quote_ident(conname),
+            replace(pg_get_constraintdef(oid), ' NOT VALID', '')
+        from pg_constraint
+        where confrelid = {oid(table)} and conrelid <> confrelid and conparentid = 0"""
+
+
 def definition(view: Relation) -> str:
     return f"select {_QUERY}, {_OPTIONS} from pg_class c where c.oid = {oid(view)}"
 

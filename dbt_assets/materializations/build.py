@@ -13,6 +13,7 @@ from dbt_assets.materializations.contract import Contract, has_contract
 from dbt_assets.materializations.finishing import finish_relation
 from dbt_assets.materializations.history import holds_history, refuse_takeover
 from dbt_assets.materializations.own_views import own_view
+from dbt_assets.materializations.python_model import python_frame
 from dbt_assets.templating.run_scope import RunScope
 
 
@@ -35,7 +36,8 @@ class Build:
     @property
     def sql(self) -> str:
         """The node's query. A user's materialization may have changed it before calling ours."""
-        return as_subquery(str(self.scope.get("sql") or self.scope.compile()))
+        code = str(self.scope.get("sql") or self.scope.compile())
+        return f"select * from {FRAME}" if self.node.language == "python" else as_subquery(code)
 
     @property
     def existing(self) -> Relation | None:
@@ -67,7 +69,8 @@ class Build:
             self.run_hooks("pre-hook", inside_transaction=True)
             self.connection.begin()  # a hook may have committed
             self.check_contract()
-            yield
+            with python_frame(self.scope) if self.node.language == "python" else nullcontext():
+                yield
             self.finish()
         self.run_hooks("post-hook", inside_transaction=False)
 

@@ -8,6 +8,7 @@ from dbt_assets.core.events import Result
 from dbt_assets.core.node import Macro
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.data_test import data_test, judge
+from dbt_assets.materializations.external import external
 from dbt_assets.materializations.function import function
 from dbt_assets.materializations.incremental import incremental
 from dbt_assets.materializations.materialized_view import materialized_view
@@ -24,6 +25,7 @@ BUILT_IN: dict[str, Callable[[Build], Result]] = {
     "table": table,
     "incremental": lambda build: (microbatch if build.node.is_microbatch else incremental)(build),
     "materialized_view": materialized_view,
+    "external": external,
     "function": function,
     "seed": seed,
     "snapshot": snapshot,

@@ -100,7 +100,7 @@ class _UnitTest:
         connection, relation = self.build.connection, self._relation(node)
         if node.is_ephemeral:
             return connection.describe(RunScope(self.invocation, node).compile())
-        if relation.schema is None or self.build.engine.catalog.get(relation):
+        if relation.type == "external" or self.build.engine.catalog.get(relation):
             return connection.columns(relation)
         if node is self.model:
             overrides = self.details["overrides"]

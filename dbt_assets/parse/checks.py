@@ -51,6 +51,8 @@ def checked_config(node: Node, config: Config) -> Config:
     for key, choices in _CHOICES.items():
         if (value := config.get(key)) is not None:
             _check_choice(node, key, str(value).lower() if key == "severity" else value, choices)
+    if node.language != "sql":
+        _check_language(node, config)
     if node.kind == "model" and config["contract"].get("enforced"):
         check_contract(node, config)
     if node.kind == "test" and str(config["limit"]).strip() == "0":
@@ -98,6 +100,16 @@ def _require(node: Node, config: Config, what: str, *keys: str) -> None:
     if missing := [f"`{key}`" for key in keys if not config.get(key)]:
         cause = f"The {what} {node.label} has no {' or '.join(missing)}."
         raise ProjectError(cause, node.line_of("config"), "Add that to its config.")
+
+
+def _check_language(node: Node, config: Config) -> None:
+    if node.kind == "function":
+        cause = f"Functions in {node.language.title()} are not supported."
+        raise ProjectError(cause, node.where, "Write it in SQL, or disable it.")
+    if config["materialized"] in ("view", "ephemeral", "materialized_view"):
+        _check_choice(node, "materialized", config["materialized"], ("table", "incremental"))
+    if config["incremental_strategy"] == "microbatch":
+        raise ProjectError("A Python model cannot be built in microbatches.", node.where)
 
 
 def _check_function(node: Node, config: Config) -> None:

@@ -13,17 +13,19 @@ from dbt_assets.core.node import Kind, Node
 from dbt_assets.core.values import as_list
 from dbt_assets.jinja.blocks import blocks
 from dbt_assets.parse.cache import Parsed, Patch
-from dbt_assets.parse.nodes import NodeParser
+from dbt_assets.parse.nodes import NodeParser, render_code
+from dbt_assets.parse.python_models import explore_python
 from dbt_assets.project.package import PROJECT_FILE, Package, SourceFile
 
 SUFFIXES: dict[Kind, tuple[str, ...]] = {
-    "model": (".sql",),
+    "model": (".sql", ".py"),
     "snapshot": (".sql",),
     "analysis": (".sql",),
     "test": (".sql",),
-    "function": (".sql",),
+    "function": (".sql", ".py", ".js"),
     "seed": (".csv",),
 }
+_LANGUAGES = {".py": "python", ".js": "javascript"}
 HASHED_SEED_BYTES = 2**20  # dbt compares larger seeds by their path, and so must our manifest
 
 
@@ -53,6 +55,8 @@ def drafts(kind: Kind, file: SourceFile) -> Iterator[Node]:
     text = file.read()
     code = text.strip()
     node = replace(node, checksum=checksum(code))
+    if language := _LANGUAGES.get(file.path[-3:].lower()):
+        node = replace(node, language=language)
     if kind != "snapshot":
         yield replace(node, code=code, where=node.where.below(text.count("\n", 0, text.find(code))))
         return
@@ -74,7 +78,9 @@ def _seed_checksum(file: SourceFile) -> str:
 
 def parse_draft(parser: NodeParser, draft: Node, patch: Patch | None) -> Parsed:
     parsed = Parsed()
-    parsed.nodes.append(parser.finish(patched(draft, patch) if patch else draft, parsed))
+    node = patched(draft, patch) if patch else draft
+    explore = explore_python if (node.kind, node.language) == ("model", "python") else render_code
+    parsed.nodes.append(parser.finish(node, parsed, explore))
     return parsed
 
 

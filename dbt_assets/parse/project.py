@@ -18,6 +18,8 @@ from dbt_assets.parse.link import link
 from dbt_assets.parse.nodes import NodeParser
 from dbt_assets.parse.properties import parse_properties
 from dbt_assets.parse.semantic.link import attach_metrics, complete_semantics
+from dbt_assets.parse.source_overrides import apply_overrides
+from dbt_assets.parse.sources import OVERRIDE
 from dbt_assets.parse.unit_tests import attach_unit_tests
 from dbt_assets.parse.unused_configs import unused_config_paths
 from dbt_assets.parse.yaml_file import YamlFile
@@ -33,6 +35,7 @@ class ProjectParser:
         self.cache = ParseCache(invocation, self.docs, reuse_cache)
         self.node_parser = NodeParser(invocation)
         self.nodes: list[Node] = []
+        self.yaml_files: dict[str, SourceFile] = {}
         self.patches: dict[tuple[str, str, str], Patch] = {}  # by package, kind and file stem
 
     def parse(self) -> Manifest:
@@ -56,7 +59,8 @@ class ProjectParser:
         project = self.invocation.project
         for unused in unused_config_paths(project, self.nodes):
             self.invocation.warn(str(unused), "UnusedResourceConfigPath")
-        nodes = attach_metrics(attach_unit_tests(project, self.nodes))
+        nodes = apply_overrides(self.nodes, self.patches.values(), self._open, self.invocation.warn)
+        nodes = attach_metrics(attach_unit_tests(project, nodes))
         enabled, disabled = link(self.invocation, nodes)
         docs = self.docs.values()
         manifest = Manifest(project.name, enabled, disabled, docs, self._macro_properties())
@@ -69,6 +73,7 @@ class ProjectParser:
             self.cache.get(macro.unique_id, checksum(macro.source), partial(_checked, macro))
 
     def _read_yaml(self, file: SourceFile) -> None:
+        self.yaml_files[file.shown_as] = file
         text = file.read()
         parsed = self.cache.get(
             file.shown_as,
@@ -82,6 +87,10 @@ class ProjectParser:
                 cause = f"The {patch.kind} '{patch.name}' is also described at {twin.where}."
                 raise ProjectError(cause, patch.where, "Put its properties in one entry.")
 
+    def _open(self, shown_as: str) -> YamlFile:
+        file = self.yaml_files[shown_as]
+        return YamlFile(file, file.read(), self.node_parser, self.docs)
+
     def _keep(self, parsed: Parsed) -> None:
         self.nodes += parsed.nodes
         for warning in parsed.warnings:
@@ -93,7 +102,7 @@ class ProjectParser:
             by_name.setdefault(draft.name, []).append(draft)
         matched: dict[str, Patch] = {}
         for (package, kind, stem), patch in self.patches.items():
-            if kind == "macro":
+            if kind in ("macro", OVERRIDE):
                 continue
             # The latest version of a model may be in a file without the version's suffix.
             is_latest = str(patch.details.get("version")) == str(

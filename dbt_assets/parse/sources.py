@@ -8,16 +8,23 @@ from dbt_assets.core.node import Ref
 from dbt_assets.core.relation import PARTS
 from dbt_assets.core.values import plain
 from dbt_assets.core.yaml import YamlMap
+from dbt_assets.parse.cache import Patch
 from dbt_assets.parse.checks import checked_config
 from dbt_assets.parse.data_tests import Subject, read_tests
 from dbt_assets.parse.yaml_file import YamlFile, columns_of, config_of, description
 
+OVERRIDE = "source override"
 _OUTSIDE_CONFIG = ("meta", "tags", "freshness", "loaded_at_field", "loaded_at_query")
 _NO_THRESHOLD = {"count": None, "period": None}
 
 
 def read_source(file: YamlFile, written: YamlMap) -> None:
     source = file.rendered(written)
+    if package := source.get("overrides"):
+        name, details = str(source["name"]), {"overrides": package}
+        patch = Patch(OVERRIDE, f"{package}.{name}", name, source.start, details=details)
+        file.parsed.patches.append(patch)
+        return
     for table, unrendered in zip(source.entries("tables"), written.entries("tables"), strict=True):
         _read_table(
             file, source, table, [config_of(e, *_OUTSIDE_CONFIG) for e in (written, unrendered)]

@@ -1,6 +1,7 @@
 """One dbt_project.yml, the root project's or an installed package's, and the files it owns."""
 
 import os
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
@@ -25,6 +26,7 @@ FOLDERS = {
     "macro": "macros",
     "function": "functions",
 }
+_JINJA_SUFFIX = re.compile(r"(?:(?<=\.sql)|(?<=\.md))\.(?:j2|jinja2?)$")
 _OLD_PATH_KEYS = {"model": "source-paths", "seed": "data-paths"}
 
 
@@ -37,7 +39,7 @@ class SourceFile(Struct, frozen=True):
 
     @property
     def stem(self) -> str:
-        return self.path.rpartition("/")[2].rpartition(".")[0]
+        return _JINJA_SUFFIX.sub("", self.path).rpartition("/")[2].rpartition(".")[0]
 
     @property
     def folders(self) -> list[str]:
@@ -57,6 +59,7 @@ class Package:
         if not self.name.isidentifier():
             fix = "Give it a `name` made of letters, digits and underscores."
             raise ProjectError("The project has no valid name.", written.where("name"), fix)
+        self.allows_jinja_suffixes = False  # the root project's flag decides for all
         self._listings: dict[str, list[SourceFile]] = {}
 
     def folders(self, kind: str) -> list[str]:
@@ -73,7 +76,8 @@ class Package:
             if folder not in self._listings:
                 self._listings[folder] = list(self._walk(folder))
             for file in self._listings[folder]:
-                if file.path.lower().endswith(suffixes) and file.file not in seen:
+                path = _JINJA_SUFFIX.sub("", file.path) if self.allows_jinja_suffixes else file.path
+                if path.lower().endswith(suffixes) and file.file not in seen:
                     seen.add(file.file)
                     yield file
 

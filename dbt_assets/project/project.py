@@ -87,6 +87,8 @@ class Project:
             written = read_project_file(path.parent, shown_as)
             self._add(Package(path.parent, shown_as, written, names))
         self.flags: YamlMap = self.root.settings.mapping("flags")
+        for package in self.packages.values():
+            package.allows_jinja_suffixes = bool(self.flags.get("allow_jinja_file_extensions"))
         self._root_vars = file.file_vars | self.root.settings.mapping("vars")
         self._vars: dict[str, dict[str, Any]] = {}
 

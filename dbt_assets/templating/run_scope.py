@@ -61,6 +61,8 @@ class RunScope(Scope):
         return sql
 
     def _query(self) -> str:
+        if self.node.language != "sql":
+            return self.node.code
         generic = "test_metadata" in self.node.details
         return name_subqueries(call_generic_test(self) if generic else self.render(self.node.code))
 

@@ -1,0 +1,97 @@
+"""Python models. The frame that one returns stands in for its query."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from traceback import walk_tb
+from types import ModuleType
+from typing import Any, Protocol, runtime_checkable
+
+from msgspec.structs import replace
+
+from dbt_assets.core.errors import DbtAssetsError, Location, ProjectError
+from dbt_assets.core.node import Node
+from dbt_assets.templating.api import Config
+from dbt_assets.templating.run_scope import RunScope
+
+FRAME = "dbt_python_frame"
+
+
+@runtime_checkable
+class FrameConnection(Protocol):
+    """A connection that can exchange data frames with this process."""
+
+    def python_session(self) -> Any: ...
+
+    def frame(self, query: str) -> Any: ...
+
+    def offer_frame(self, name: str, frame: Any) -> None: ...
+
+    def withdraw_frame(self, name: str) -> None: ...
+
+
+@contextmanager
+def python_frame(scope: RunScope) -> Iterator[None]:
+    """Run the model, and let SQL select its rows from `FRAME`."""
+    node, engine = scope.node, scope.invocation.engine
+    connection = engine.connection
+    if not isinstance(connection, FrameConnection):
+        cause = f"Python models are not supported on {engine.target.type}."
+        raise ProjectError(cause, node.where, "Write it in SQL, or as a Dagster asset.")
+    frame = _run(scope, connection)
+    if frame is None:
+        fix = "Return a DuckDB relation, or a pandas, Polars or Arrow table."
+        raise ProjectError("The function `model` returned nothing.", node.line_of("def model"), fix)
+    connection.offer_frame(FRAME, frame)
+    try:
+        yield
+    finally:
+        connection.withdraw_frame(FRAME)
+
+
+def _run(scope: RunScope, connection: FrameConnection) -> Any:
+    node = scope.node
+    path = str(scope.invocation.project.packages[node.package].root / node.file)
+    module = sys.modules[node.unique_id] = ModuleType(node.unique_id)  # dataclasses look it up
+    module.__file__ = path
+    code = "\n" * ((node.where.line or 1) - 1) + node.code
+    try:
+        exec(compile(code, path, "exec", dont_inherit=True), vars(module))
+        return module.model(Dbt(scope, connection), connection.python_session())
+    except (Exception, SystemExit) as error:
+        raise _located(error, node, path) from None
+    finally:
+        sys.modules.pop(node.unique_id, None)
+
+
+def _located(error: BaseException, node: Node, path: str) -> DbtAssetsError:
+    frames = [(f.f_code, line) for f, line in walk_tb(error.__traceback__)]
+    own = [(code.co_name, line) for code, line in frames if code.co_filename == path]
+    is_ours = isinstance(error, DbtAssetsError)
+    cause = getattr(error, "cause", "") if is_ours else f"{type(error).__name__}: {error}"
+    problem = ProjectError(cause, Location(node.where.path, own[-1][1]) if own else node.where)
+    problem.frames = [f"{name} ({node.where.path}:{line})" for name, line in reversed(own[:-1])]
+    return problem
+
+
+class Dbt:
+    """The first argument of a model's function."""
+
+    def __init__(self, scope: RunScope, connection: FrameConnection) -> None:
+        self._scope = scope
+        self._connection = connection
+        self.config: Config = scope.config
+        self.this = scope.get("this")
+        self.is_incremental = bool(scope.call("is_incremental"))
+
+    def ref(self, *names: str, **version: object) -> Any:
+        return self._read("ref", names, version)
+
+    def source(self, *names: str) -> Any:
+        return self._read("source", names, {})
+
+    def _read(self, function: str, names: tuple[str, ...], named: dict[str, object]) -> Any:
+        code = f"select * from {{{{ {function}(*names, **named) }}}}"
+        reader = replace(self._scope.node, language="sql", code=code)
+        query = RunScope(self._scope.invocation, reader, names=names, named=named).compile()
+        return self._connection.frame(query)

@@ -1,0 +1,65 @@
+"""Materialized views, indexes and unlogged tables."""
+
+import pytest
+
+pytestmark = pytest.mark.engines("postgres")
+
+INDEXES = "select count(*) from pg_indexes where schemaname = '{schema}' and tablename = 'orders'"
+
+
+def model(project, columns="id", **config):
+    project.configure({"models": {f"+{key}": value for key, value in config.items()}})
+    project.write({"models/orders.sql": f"select {columns} from {{{{ source('raw', 'orders') }}}}"})
+
+
+def test_a_materialized_view_is_refreshed_until_its_model_changes(project):
+    project.source("orders", "id int", [(1,)])
+    identity = "select cast(cast('{schema}.orders' as regclass) as oid)"
+    model(project, materialized="materialized_view", indexes=[{"columns": ["id"]}])
+    project.run("run")
+    first = project.query(identity)
+    project.query("insert into {schema}.raw_orders values (2)")
+    project.run("run")
+    assert (project.rows("orders"), project.query(identity)) == ([(1,), (2,)], first)
+
+    model(project, "id * 10 as id", materialized="materialized_view")
+    project.run("run")
+    assert (project.rows("orders"), project.query(INDEXES)) == ([(10,), (20,)], [(0,)])
+    assert project.relations() == {"raw_orders": "table", "orders": "materialized_view"}
+
+
+@pytest.mark.parametrize(("policy", "exits"), [("continue", 0), ("fail", 1)])
+def test_a_change_can_be_held_back_until_a_full_refresh(project, policy, exits):
+    project.source("orders", "id int", [(1,)])
+    config = {"materialized": "materialized_view", "on_configuration_change": policy}
+    model(project, **config)
+    project.run("run")
+    model(project, **config, indexes=[{"columns": ["id"], "type": "hash"}])
+    assert "indexes of" in project.run("run", exits=exits).output
+    assert project.query(INDEXES) == [(0,)]
+    project.run("run", "--full-refresh")
+    assert project.query(INDEXES) == [(1,)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.parametrize("materialized", ["table", "incremental"])
+def test_indexes_are_made_once(project, materialized):
+    project.source("orders", "id int, total int", [(1, 1)])
+    indexes = [{"columns": ["id"], "unique": True}, {"columns": ["id", "total"]}]
+    model(project, "*", materialized=materialized, unique_key="id", indexes=indexes)
+    project.run("run")
+    project.run("run")
+    assert project.query(INDEXES) == [(2,)]
+
+
+def test_a_table_can_be_unlogged(project):
+    project.source("orders", "id int", [(1,)])
+    model(project, materialized="table", unlogged=True)
+    project.run("run")
+    query = "select relpersistence from pg_class where oid = cast('{schema}.orders' as regclass)"
+    assert project.query(query) == [("u",)]
+
+
+def test_a_model_in_another_database_is_refused(project):
+    project.write({"models/orders.sql": "{{ config(database='other') }} select 1 as id"})
+    assert "reaches only the database 'postgres'" in project.run("run", exits=1).output
