@@ -75,6 +75,13 @@ def take_turn(relation: Relation, deep: bool) -> str:
         ) as names"""
 
 
+def take_own_turn(view: Relation) -> str:
+    return f"""
+        select pg_advisory_xact_lock(
+            hashtext('dbt-assets views'), hashtext(relnamespace || '.' || relname)
+        ) from pg_class where oid = {oid(view)}"""
+
+
 def views(relation: Relation, deep: bool) -> str:
     """The fields of `postgres_views.View`."""
     parents = f"array(select d.refobjid from {_READS} where r.ev_class = c.oid)"

@@ -60,6 +60,8 @@ class Succession:
 
     def replace(self, staged: Relation) -> None:
         connection, existing = self.connection, self.existing
+        if not existing.is_table:  # a relation that it no longer reads may be being replaced too
+            connection.send(catalog.take_own_turn(existing))
         [(has_views, has_grants, has_retired)] = connection.query(catalog.survey(existing))
         if has_views:
             self._replace_beneath_views(staged, has_grants)

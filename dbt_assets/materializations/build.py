@@ -13,7 +13,7 @@ from dbt_assets.materializations.contract import Contract, has_contract
 from dbt_assets.materializations.finishing import finish_relation
 from dbt_assets.materializations.history import holds_history, refuse_takeover
 from dbt_assets.materializations.own_views import own_view
-from dbt_assets.materializations.python_model import python_frame
+from dbt_assets.materializations.python_model import FRAME, python_frame
 from dbt_assets.templating.run_scope import RunScope
 
 
@@ -82,7 +82,7 @@ class Build:
     def finish(self) -> None:
         """What follows the change within its transaction."""
         if self.node.has_relation and (built := self.existing):
-            finish_relation(self.scope, built, self.is_new)
+            finish_relation(self, built)
         self.run_hooks("post-hook", inside_transaction=True)
         for action in self.scope.before_commit:
             action()

@@ -13,6 +13,10 @@ def own_view(invocation: Invocation, schema: str, name: str) -> OwnView | None:
     wanted = engine.database.lower(), schema.lower(), name.lower()
     for node in invocation.manifest.nodes.values():
         place = str(node.database).lower(), str(node.schema).lower(), str(node.alias).lower()
+        if node.pointer_alias and (*place[:2], node.pointer_alias.lower()) == wanted:
+            latest = engine.relation_of(node)
+            query = f"select * from {latest}" if engine.catalog.get(latest) else None
+            return OwnView(query, is_selected=node.unique_id in invocation.selected)
         if place == wanted and not node.is_ephemeral and node.kind in ("model", "test"):
             query = None
             is_view = node.materialized in ("view", "materialized_view")
