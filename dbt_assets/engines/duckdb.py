@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 IN_MEMORY = ":memory:"
+_NAME = r'(?:"[^"]*"|[^\s"(])+'  # as DuckDB prints one, which may lack its database
+_CREATED_TABLE = re.compile(f"CREATE TABLE {_NAME}")
+_INDEXED_TABLE = re.compile(f" ON {_NAME}")
 
 
 class DuckDBSettings(Settings, frozen=True):
@@ -95,7 +98,7 @@ class DuckDB(Engine):
                 return duckdb.connect(self.path, config=self.settings.config_options)
             except duckdb.Error as error:
                 locked = re.search("Could not set lock|used by another process", str(error))
-                if not locked or time.monotonic() >= deadline:
+                if not (locked and self.patient) or time.monotonic() >= deadline:
                     fix = "Close the other program." if locked else "Check `path` in profiles.yml."
                     raise UnreachableError(str(error), self.target.settings.where(), fix) from None
             if not waiting:
@@ -173,19 +176,23 @@ class DuckDBConnection(Connection):
         self, table: Relation, columns: Sequence[str], own_views: OwnViews
     ) -> Iterator[Relation]:
         """DuckDB retypes or drops no column of a table that has an index."""
-        query = (
-            "select database_name, schema_name, index_name, sql from duckdb_indexes()"
-            f" where {_in_database(table.database)}"
+        is_table = (
+            f"{_in_database(table.database)}"
             f" and lower(schema_name) = lower({literal(str(table.schema))})"
             f" and lower(table_name) = lower({literal(str(table.identifier))})"
         )
-        indexes = self.query(query) if columns else []
-        for database, schema, name, _ in indexes:
-            self.send(f"drop index {Relation(database, schema, name)}")
+        indexes = (
+            self.query(f"select sql from duckdb_indexes() where {is_table}") if columns else []
+        )
+        if indexes:  # dropping them is not enough until that is committed
+            [(create,)] = self.query(f"select sql from duckdb_tables() where {is_table}")
+            self.send(f"create temporary table dbt_kept_rows as from {table}; drop table {table}")
+            self.send(f"create table {table} {_CREATED_TABLE.sub('', create, count=1)}")
+            self.send(f"insert into {table} from dbt_kept_rows; drop table dbt_kept_rows")
         with super().altering(table, columns, own_views):
             yield table
-        for *_, create in indexes:
-            error = attempt(self, create)
+        for (create,) in indexes:
+            error = attempt(self, _INDEXED_TABLE.sub(lambda _: f" ON {table}", create, count=1))
             if error and "Binder Error" not in error.cause:  # an index goes with its column
                 raise error
 

@@ -38,6 +38,7 @@ class Engine(ABC):
     facts: ClassVar[Facts]
     database: str
     schema: str
+    patient = True  # whether to wait while another process has the database to itself
 
     def __init__(self, target: Target, notify: Notify) -> None:
         self.target = target

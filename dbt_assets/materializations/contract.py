@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dbt_assets.core.column import Column
 from dbt_assets.core.errors import ContractError
 from dbt_assets.core.node import Node
 from dbt_assets.parse.contracts import Constraint, refers_to_itself
@@ -46,13 +47,17 @@ class Contract:
         self._verified = True
         return ""
 
+    def promised(self) -> list[Column]:
+        """The declared columns, with the database's names for their types."""
+        nulls = (f"cast(null as {c['data_type']}) as {c['sql_name']}" for c in self.columns)
+        return self._engine.connection.describe(f"select {', '.join(nulls)}")
+
     def _mismatches(self, sql: str) -> list[dict[str, Any]]:
         if header := self._scope.config.get("sql_header"):
             self._scope.run_statement(None, header)
-        nulls = (f"cast(null as {c['data_type']}) as {c['sql_name']}" for c in self.columns)
         promised, given = (
-            {self._engine.stored_name(c.name, True): c for c in self._engine.connection.describe(q)}
-            for q in (f"select {', '.join(nulls)}", sql)
+            {self._engine.stored_name(column.name, True): column for column in columns}
+            for columns in (self.promised(), self._engine.connection.describe(sql))
         )
         found = []
         for key, column in (promised | given).items():

@@ -59,7 +59,7 @@ def microbatch(build: Build) -> Result:
         last = batch_build(build, windows[-1])
         with connection.transaction():
             if afresh:
-                build.publish(run.target)
+                last.publish(run.target)
             last.finish()
         last.run_hooks("post-hook", inside_transaction=False)
     return _result(build, batches, failed, run.rows, afresh)
@@ -83,6 +83,7 @@ class _Batches:
             if not self.has_begun:
                 batch_build(model, window).run_hooks("pre-hook", inside_transaction=True)
                 batch.connection.begin()
+                batch.check_contract()
             rows = self._store(batch, batch.stage(sql), window, exists, may_shrink)
         self.has_begun = True
         self.rows += rows

@@ -38,8 +38,11 @@ def fit(
     """
     moves = [(new, old) for new in incoming if (old := stored.like(new))]
     lossy = narrowed(build, staged, moves)
-    is_fixed = build.config.get("contract", {}).get("enforced")
-    if refused := [(new, old) for new, old in lossy if is_fixed or not old.can_expand_to(new)]:
+    contract = build.scope.bound.get("model_contract")
+    if lossy and contract:  # rounding to a declared type is asked for, as in the first build
+        declared = Columns(build.engine, contract.promised())
+        lossy = [(new, old) for new, old in lossy if declared.like(old) != old]
+    if refused := [(new, old) for new, old in lossy if not old.can_expand_to(new)]:
         raise refusal(build, refused)
     for new, old in moves:
         if kind_of(new) != kind_of(old):

@@ -10,6 +10,7 @@ from dbt_assets.core.node import Node
 from dbt_assets.core.time import now
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.dispatch import materialize
+from dbt_assets.materializations.retries import with_retries
 from dbt_assets.run.query_comment import annotated_sql
 from dbt_assets.run.target_folder import TargetFolder
 from dbt_assets.templating.run_scope import RunScope
@@ -18,7 +19,15 @@ Task = Callable[[RunScope], Result]
 
 
 def build_node(scope: RunScope, materialize: Callable[[Build], Result] = materialize) -> Result:
-    build = Build(scope)
+    def start_over() -> Result:
+        scope.bound.pop("sql", None)  # another run may have built the table meanwhile
+        scope.main_statements = []
+        return _build_alone(Build(scope), materialize)
+
+    return with_retries(scope, start_over, reconnect=True)
+
+
+def _build_alone(build: Build, materialize: Callable[[Build], Result]) -> Result:
     if not build.node.has_relation:
         return materialize(build)
     engine = build.engine

@@ -26,9 +26,13 @@ def snapshot(build: Build) -> Result:
     if existing is not None and build.options.reads_partial_data:
         message = "Left as it is: part of the data would be recorded as history."
         return Result(node=build.node, status="success", message=message)
-    with build.changing():
-        reply = _start(build, sql) if existing is None else _continue(build, sql, existing)
-        return build.success(reply)
+    header = build.scope.config.get("sql_header")
+    try:
+        with build.changing():
+            reply = _start(build, sql) if existing is None else _continue(build, sql, existing)
+            return build.success(reply)
+    finally:
+        build.scope.config.set("sql_header", header)
 
 
 def _start(build: Build, sql: str) -> Reply:

@@ -53,7 +53,7 @@ class BuiltIn:
 
     def timestamp(self, config: Mapping[str, Any]) -> dict[str, Any]:
         updated_at = config["updated_at"]
-        old = f"{OLD}.{self._meta['dbt_updated_at']}"
+        old = "coalesce({0}.{dbt_updated_at}, {0}.{dbt_valid_from})".format(OLD, **self._meta)
         new = self._incoming.qualify(updated_at, NEW)
         return self._strategy(config, f"({old} < {new} or ({old} is null and {new} is not null))")
 
