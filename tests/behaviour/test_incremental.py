@@ -80,3 +80,112 @@ def test_on_schema_change_can_refuse(project):
     assert (
         "note is new" in load(project, [(2, 2, "x")], "id int, qty int, note text", exits=1).output
     )
+
+
+@pytest.mark.parametrize("strategy", ["merge", "delete+insert"])
+def test_a_key_can_be_an_expression_that_is_null(project, strategy):
+    write_model(project, f"unique_key='id * 10 + size', incremental_strategy='{strategy}'")
+    load(project, [(1, None, 1), (1, 2, 2), (2, 2, 3)], "id int, size int, qty int")
+    load(project, [(1, None, 10), (1, 2, 20)], "id int, size int, qty int")
+    assert project.rows("stock") == [(1, None, 10), (1, 2, 20), (2, 2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("key", "columns", "cause"),
+    [
+        ("id", "code int, qty int", "names the column id"),
+        ("coalesce(id, 0)", "code int, qty int", "id"),
+        ("code", "code int, qty int", "`unique_key` uses code"),
+    ],
+)
+def test_a_key_column_that_either_side_lacks_is_refused(project, key, columns, cause):
+    write_model(project, f"unique_key='{key}', on_schema_change='append_new_columns'")
+    load(project, [(1, 1)])
+    assert cause in load(project, [(1, 2)], columns, exits=1).output
+    assert project.rows("stock") == [(1, 1)]
+
+
+def test_delete_insert_replaces_whole_groups_and_matches_columns_by_name(project):
+    config = "incremental_strategy='delete+insert', on_schema_change='append_new_columns'"
+    write_model(project, f"unique_key='id', {config}")
+    load(project, [(1, 1), (2, 2)])
+    load(project, [(5, "air", 2), (6, "sea", 2)], "qty int, way text, id int")
+    assert project.rows("stock") == [(1, 1, None), (2, 5, "air"), (2, 6, "sea")]
+
+
+@pytest.mark.parametrize("config", ["merge_update_columns=['QTY']", "merge_exclude_columns='note'"])
+def test_a_merge_updates_only_the_columns_that_it_is_told_to(project, config):
+    write_model(project, f"unique_key='id', incremental_strategy='merge', {config}")
+    load(project, [(1, 1, "old")], "id int, qty int, note text")
+    load(project, [(1, 2, "new"), (2, 2, "new")], "id int, qty int, note text")
+    assert project.rows("stock") == [(1, 2, "old"), (2, 2, "new")]
+
+
+@pytest.mark.engines("duckdb")
+def test_duckdbs_merge_options(project):
+    config = "unique_key='id', incremental_strategy='merge'"
+    options = (
+        "merge_update_condition='DBT_INTERNAL_SOURCE.qty > 1',"
+        "merge_update_set_expressions={'qty': 'DBT_INTERNAL_DEST.qty + DBT_INTERNAL_SOURCE.qty'}"
+    )
+    write_model(project, f"{config}, {options}")
+    load(project, [(1, 5), (2, 5)])
+    load(project, [(1, 1), (2, 2)])
+    assert project.rows("stock") == [(1, 5), (2, 7)]
+    write_model(project, f"{config}, merge_clauses={{'when_matched': []}}")
+    assert "`merge_clauses` is not supported" in project.run("run", exits=1).output
+
+
+@pytest.mark.parametrize(
+    ("strategy", "table"),
+    [("merge", "DBT_INTERNAL_DEST"), ("delete+insert", "DBT_INCREMENTAL_TARGET")],
+)
+def test_predicates_limit_the_rows_that_are_replaced(project, strategy, table):
+    config = f"incremental_strategy='{strategy}', incremental_predicates=['{table}.qty > 1']"
+    write_model(project, f"unique_key='id', {config}")
+    load(project, [(1, 1), (2, 2)])
+    load(project, [(1, 10), (2, 20)])
+    assert project.rows("stock") == [(1, 1), (1, 10), (2, 20)]
+
+
+def test_a_project_can_add_a_strategy(project):
+    macro = """
+        {% macro get_incremental_twice_sql(arg_dict) %}
+            insert into {{ arg_dict['target_relation'] }} (id, qty)
+            select id, qty * 2 from {{ arg_dict['temp_relation'] }}
+        {% endmacro %}
+    """
+    project.write({"macros/twice.sql": macro})
+    write_model(project, "incremental_strategy='twice', unique_key='anything'")
+    load(project, [(1, 1)])
+    load(project, [(2, 2)])
+    assert project.rows("stock") == [(1, 1), (2, 4)]
+
+
+def test_an_empty_run_changes_no_row(project):
+    query = "select 1 as id, count(*) as qty from {{ source('raw', 'stock') }}"
+    write_model(project, "unique_key='id'", query)
+    load(project, [(1, 1), (2, 2)])
+    project.run("run", "--empty")
+    assert project.rows("stock") == [(1, 2)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.parametrize("hook", ["commit", "select 1; commit;"])
+def test_a_hook_that_commits_leaves_the_change_in_one_transaction(project, hook):
+    write_model(project, "unique_key='id'")
+    load(project, [(1, 1)])
+    write_model(project, f"unique_key='id', pre_hook='{hook}', post_hook='select no_such_column'")
+    load(project, [(1, 2)], exits=1)
+    assert project.rows("stock") == [(1, 1)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.parametrize("strategy", ["merge", "delete+insert"])
+def test_odd_names_are_quoted(project, strategy):
+    config = f"incremental_strategy='{strategy}', on_schema_change='sync_all_columns'"
+    config += """, unique_key=['order', 'Größe "x"'], alias='it\\'s a "tä.ble"'"""
+    for more in ('1 as "a b"', '2.5 as "a b", 3 as "%s"'):
+        write_model(project, config, f'select 1 as "order", 0 + null as "Größe ""x""", {more}')
+        project.run("run")
+    assert project.rows('''"it's a ""tä.ble"""''') == [(1, None, 2.5, 3)]

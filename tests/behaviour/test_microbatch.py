@@ -1,4 +1,8 @@
+from datetime import datetime, timezone
+
 import pytest
+
+from dbt_assets.run.runner import Run
 
 MODEL = """
     {{ config(
@@ -56,3 +60,79 @@ def test_an_empty_run_deletes_no_batch(project, readings):
     project.run("run", *THREE_DAYS)
     project.run("run", "--empty", *THREE_DAYS)
     assert project.rows("readings", "reading") == [(1,), (2,), (3,)]
+
+
+def run_on(project, day):
+    invocation = project.load(as_of=datetime(2024, 3, day, 18, tzinfo=timezone.utc))
+    run = Run(invocation, {"model.shop.readings"})
+    list(run.stream())
+    [result] = run.results
+    assert result.status == "success", result.message
+    return [batch.window.start.day for batch in result.batches]
+
+
+def test_a_run_looks_back_and_no_further(project, readings):
+    readings("1", "2", "3")
+    assert run_on(project, 3) == [1, 2, 3]
+    readings("10", "20", "30", "40")
+    assert run_on(project, 4) == [3, 4]
+    assert project.rows("readings", "reading") == [(1,), (2,), (30,), (40,)]
+
+
+def test_missed_runs_leave_no_hole(project, readings):
+    readings("1", "2")
+    run_on(project, 2)
+    assert run_on(project, 7) == [6, 7]  # nothing has come since
+    readings("10", "20", "30", "40", "50", "60", "70")
+    assert run_on(project, 7) == [2, 3, 4, 5, 6, 7]
+    assert [n for (n,) in project.rows("readings", "reading")] == [1, 20, 30, 40, 50, 60, 70]
+
+
+def test_catching_up_keeps_a_batch_whose_inputs_have_expired(project, readings):
+    readings("1", "2")
+    run_on(project, 2)
+    readings("1", "2", "3")
+    project.query("delete from {schema}.raw_readings where reading <> '3'")
+    run_on(project, 7)
+    assert project.rows("readings", "reading") == [(1,), (2,), (3,)]
+
+
+def test_a_full_refresh_of_a_window_may_not_drop_the_rest(project, readings):
+    readings("1", "2", "3")
+    project.run("run", *THREE_DAYS)
+    one_day = ("--event-time-start", "2024-03-02", "--event-time-end", "2024-03-03")
+    assert "2 row(s) outside" in project.run("run", "--full-refresh", *one_day, exits=1).output
+    assert project.rows("readings", "reading") == [(1,), (2,), (3,)]
+
+
+def test_a_sample_replaces_only_the_batches_that_it_covers(project, readings):
+    readings("1", "2", "3")
+    project.run("run", *THREE_DAYS)
+    readings("10", "20", "30")
+    project.run("run", *THREE_DAYS, "--sample", "{start: '2024-03-01 18:00', end: '2024-03-03'}")
+    assert project.rows("readings", "reading") == [(1,), (3,), (20,)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.parametrize("column_type", ["timestamp", "timestamptz", "date"])
+def test_batches_are_in_utc_whatever_the_sessions_zone(project, column_type):
+    hook = "{{ config(pre_hook=before_begin(\"set timezone = 'Pacific/Auckland'\")) }}"
+    project.write({"models/readings.sql": MODEL + hook})
+    rows = [("2024-03-01 23:30:00+00:00", "1"), ("2024-03-02 00:30:00+00:00", "2")]
+    columns, config = f"read_at {column_type}, reading text", {"event_time": "read_at"}
+    project.source("readings", columns, rows, config=config)
+    for _ in range(2):
+        project.run("run", "--event-time-start", "2024-03-02", "--event-time-end", "2024-03-03")
+    assert project.rows("readings", "reading") == [(2,)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_pre_hook_is_undone_if_no_batch_is_built(project, readings):
+    readings("1")
+    project.run("run", *THREE_DAYS)
+    project.write(
+        {"models/readings.sql": MODEL + "{{ config(pre_hook='delete from {{ this }}') }}"}
+    )
+    readings("broken", "broken", "broken")
+    project.run("run", *THREE_DAYS, exits=1)
+    assert project.rows("readings", "reading") == [(1,)]

@@ -3,22 +3,22 @@ from itertools import pairwise
 
 import pytest
 
-JAN, FEB = datetime(2024, 1, 1), datetime(2024, 2, 1)
+JAN, FEB, MAR = (datetime(2024, month, 1) for month in (1, 2, 3))
 TIMESTAMP = "strategy='timestamp', updated_at='updated_at'"
 
 
-def write_snapshot(project, config):
+def write_snapshot(project, config, key="id"):
     code = f"""
         {{% snapshot history %}}
-        {{{{ config(unique_key='id', {config}) }}}}
+        {{{{ config(unique_key={key!r}, {config}) }}}}
         select * from {{{{ source('raw', 'customers') }}}}
         {{% endsnapshot %}}
     """
     project.write({"snapshots/history.sql": code})
 
 
-def record(project, *rows, exits=0):
-    project.source("customers", "id int, tier text, updated_at timestamp", rows)
+def record(project, *rows, columns="id int, tier text, updated_at timestamp", exits=0):
+    project.source("customers", columns, rows)
     return project.run("snapshot", exits=exits)
 
 
@@ -78,3 +78,177 @@ def test_an_empty_run_closes_no_version(project):
     record(project, (1, "free", JAN))
     project.run("snapshot", "--empty")
     assert current(project) == [(1, "free")]
+
+
+def spans(project):
+    rows = project.rows("history", "id, dbt_valid_from, tier, dbt_valid_to")
+    return [(key, tier, start, end) for key, start, tier, end in rows]
+
+
+def test_duplicate_keys_stop_a_first_build(project):
+    write_snapshot(project, TIMESTAMP)
+    assert "duplicate" in record(project, (1, "pro", JAN), (1, "team", FEB), exits=1).output
+    assert set(project.relations()) == {"raw_customers"}
+
+
+def test_a_source_may_keep_a_rows_recorded_past(project):
+    write_snapshot(project, TIMESTAMP)
+    record(project, (1, "free", JAN))
+    for _ in range(2):
+        record(project, (1, "free", JAN), (1, "pro", FEB))
+    assert spans(project) == [(1, "free", JAN, FEB), (1, "pro", FEB, None)]
+
+
+@pytest.mark.parametrize("key", [["id", "tier"], "id + (case when tier = 'pro' then 1 end)"])
+def test_null_keys_are_matched_and_can_be_deleted(project, key):
+    write_snapshot(project, f"{TIMESTAMP}, hard_deletes='invalidate'", key)
+    for _ in range(2):
+        record(project, (1, None, JAN), (1, "pro", JAN))
+    assert len(project.rows("history")) == 2
+    record(project, (1, "pro", JAN))
+    assert current(project) == [(1, "pro")]
+
+
+def test_columns_can_come_and_go(project):
+    write_snapshot(project, "strategy='check', check_cols='all'")
+    record(project, (1, "free"), columns="id int, tier text")
+    record(project, (1, "free", "north"), columns="id int, tier text, region text")
+    record(project, (1, "north"), columns="id int, region text")
+    record(project, (1, "south"), columns="id int, region text")
+    history = project.rows("history", "dbt_valid_from, tier, region")
+    assert [row[1:] for row in history] == [("free", None), ("free", "north"), (None, "south")]
+
+
+def test_a_retyped_column_is_no_change_and_is_never_rounded(project):
+    write_snapshot(project, "strategy='check', check_cols=['tier'], hard_deletes='invalidate'")
+    record(project, (1, 5), columns="id int, tier int")
+    record(project, (1, "5"), columns="id int, tier text")
+    outcome = record(project, (1, 5.25), columns="id int, tier decimal(9,2)", exits=1)
+    assert "tier holds" in outcome.output
+    assert project.rows("history", "id, tier") == [(1, 5)]
+
+
+def test_checked_columns_can_be_expressions(project):
+    write_snapshot(project, "strategy='check', check_cols=['abs(tier)']")
+    for tier in (1, -1, 2):
+        record(project, (1, tier), columns="id int, tier int")
+    assert project.rows("history", "tier") == [(1,), (2,)]
+
+
+def test_dates_give_way_to_timestamps(project):
+    write_snapshot(project, "strategy='timestamp', updated_at='coalesce(updated_at, updated_at)'")
+    record(project, (1, "free", JAN.date()), columns="id int, tier text, updated_at date")
+    assert project.columns("history")["dbt_valid_from"] == "date"
+    write_snapshot(project, "strategy='timestamp', updated_at='changed_at'")
+    noon = FEB.replace(hour=12)
+    for _ in range(2):
+        record(project, (1, "pro", noon), columns="id int, tier text, changed_at timestamp")
+    assert spans(project) == [(1, "free", JAN, noon), (1, "pro", noon, None)]
+
+
+def test_updated_at_can_be_a_counter(project):
+    write_snapshot(project, TIMESTAMP)
+    for version in (1, 1, 2):
+        record(project, (1, "free", version), columns="id int, tier text, updated_at int")
+    assert spans(project) == [(1, "free", 1, 2), (1, "free", 2, None)]
+
+
+def test_an_open_end_can_be_set_but_not_forgotten(project):
+    write_snapshot(project, TIMESTAMP)
+    record(project, (1, "free", JAN))
+    write_snapshot(project, f"{TIMESTAMP}, dbt_valid_to_current=\"cast('9999-12-31' as date)\"")
+    record(project, (1, "pro", FEB))
+    expected = [(1, "free", JAN, FEB), (1, "pro", FEB, datetime(9999, 12, 31))]
+    assert spans(project) == expected
+    write_snapshot(project, TIMESTAMP)
+    assert "dbt_valid_to_current" in record(project, (1, "team", MAR), exits=1).output
+    assert spans(project) == expected
+
+
+def test_a_tombstone_is_still_one_after_hard_deletes_changes(project):
+    write_snapshot(project, f"{TIMESTAMP}, hard_deletes='new_record'")
+    record(project, (1, "free", JAN))
+    record(project)
+    write_snapshot(project, TIMESTAMP)
+    record(project, (1, "free", JAN))
+    assert project.rows("history", "dbt_valid_from, dbt_is_deleted")[-1][1] == "False"
+
+
+def test_a_key_that_old_versions_lack_is_refused(project):
+    write_snapshot(project, TIMESTAMP)
+    record(project, (1, "free", JAN))
+    write_snapshot(project, TIMESTAMP, key="code")
+    outcome = record(project, (1, JAN), columns="code int, updated_at timestamp", exits=1)
+    assert "`unique_key` uses code" in outcome.output
+
+
+def test_a_yaml_snapshot_with_its_own_column_names(project):
+    names = {"dbt_valid_from": "from", "dbt_valid_to": "valid to", "dbt_scd_id": "version"}
+    config = {"unique_key": "id", "strategy": "timestamp", "updated_at": "updated_at"}
+    entry = {"name": "history", "relation": "source('raw', 'customers')"}
+    entry["config"] = config | {"snapshot_meta_column_names": names}
+    project.write({"snapshots/history.yml": {"snapshots": [entry]}})
+    record(project, (1, "free", JAN))
+    record(project, (1, "pro", FEB))
+    assert project.rows("history", '"from", "valid to"') == [(JAN, FEB), (FEB, None)]
+
+
+def test_a_project_can_add_a_strategy(project):
+    macro = """
+        {% macro snapshot_upgrades_strategy(node, old, new, config, target_exists) %}
+            {% set strategy = snapshot_timestamp_strategy(node, old, new, config, target_exists) %}
+            {% do strategy.update({'row_changed': new ~ '.tier > ' ~ old ~ '.tier'}) %}
+            {{ return(strategy) }}
+        {% endmacro %}
+    """
+    project.write({"macros/upgrades.sql": macro})
+    write_snapshot(project, "strategy='shop.upgrades', updated_at='updated_at'")
+    for row in ((1, "pro", JAN), (1, "free", FEB), (1, "team", MAR)):
+        record(project, row)
+    assert spans(project) == [(1, "pro", JAN, MAR), (1, "team", MAR, None)]
+
+
+def test_several_current_versions_become_one_and_no_row_is_lost(project):
+    write_snapshot(project, TIMESTAMP)
+    record(project, (1, "pro", JAN), (2, "free", JAN))
+    copy = "insert into {schema}.history select id, 'team', updated_at, %s from {schema}.history"
+    times = "dbt_updated_at, dbt_valid_from, dbt_valid_to"
+    project.query(copy % f"dbt_scd_id, {times}" + " where id = 1")
+    feb = "cast('2024-02-01' as date)"
+    project.query(copy % f"'other', {feb}, {feb}, dbt_valid_to" + " where id = 2")
+    record(project, (1, "team", JAN), (2, "team", FEB))
+    assert set(spans(project)) == {
+        *((1, "pro", JAN, JAN), (1, "team", JAN, JAN), (1, "team", JAN, None)),
+        *((2, "free", JAN, FEB), (2, "team", FEB, None)),
+    }
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"seeds/history.csv": "id\n1\n"},
+        {"models/history.sql": "select 1 as id"},
+        {"models/history.sql": "{{ config(materialized='table') }} select 1 as id"},
+        {
+            "models/history.sql": "{{ config(materialized='incremental',"
+            " on_schema_change='sync_all_columns') }} select 1 as id"
+        },
+    ],
+)
+def test_nothing_takes_over_a_snapshots_table(project, files):
+    write_snapshot(project, TIMESTAMP)
+    record(project, (1, "free", JAN))
+    (project.root / "snapshots/history.sql").unlink()
+    project.write(files)
+    assert "snapshot's history" in project.run("build", exits=1).output
+    assert current(project) == [(1, "free")]
+
+
+def test_a_model_that_copied_a_snapshots_columns_can_drop_them(project):
+    write_snapshot(project, TIMESTAMP)
+    record(project, (1, "free", JAN))
+    for columns in ("*", "id"):
+        code = "{{ config(materialized='table') }} select %s from {{ ref('history') }}"
+        project.write({"models/latest.sql": code % columns})
+        project.run("run")
+    assert project.rows("latest") == [(1,)]
