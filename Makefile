@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-all lint
+.PHONY: demo test test-all stress lint
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -18,6 +18,10 @@ test: .venv/installed
 
 test-all: .venv/installed
 	$(BIN)/pytest -q -n auto $(ARGS)
+
+stress: .venv/installed
+	DBT_ASSETS_TEST_KILLS=200 DBT_ASSETS_TEST_PAIRS=50 \
+		$(BIN)/pytest -q -s tests/behaviour/test_kills_and_races.py $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

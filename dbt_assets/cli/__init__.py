@@ -1,6 +1,7 @@
 """The `dbt-assets` command. It imports only what the chosen subcommand needs."""
 
 import gc
+import signal
 import sys
 from importlib import import_module
 
@@ -79,4 +80,5 @@ def _report_crash(kind: object, error: BaseException, trace: object) -> None:
 def main() -> None:
     gc.set_threshold(100_000)  # a command is short, and most of what it makes lives to its end
     sys.excepthook = _report_crash
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # cancel the SQL, as Ctrl-C does
     cli(sys.argv[1:], prog_name="dbt-assets", windows_expand_args=False)
