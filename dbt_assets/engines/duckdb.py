@@ -3,22 +3,34 @@
 from __future__ import annotations
 
 import re
+import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from dbt_assets.core.column import Column
 from dbt_assets.core.csv_rows import MAX_ROW_MB, CsvRows
 from dbt_assets.core.errors import DatabaseError, UnreachableError
 from dbt_assets.core.events import Message, Notify
+from dbt_assets.core.node import Node
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Connection, Reply, literal
+from dbt_assets.engines.duckdb_files import with_external_location
+from dbt_assets.engines.duckdb_settings import (
+    DuckDBSettings,
+    Extension,
+    attach_sql,
+    install_sql,
+    is_file,
+    located,
+    secret_statements,
+)
 from dbt_assets.engines.duckdb_views import ViewKeeper, attempt
 from dbt_assets.engines.engine import Engine, Facts
-from dbt_assets.engines.settings import Settings, read_settings
+from dbt_assets.engines.settings import read_settings
 from dbt_assets.engines.turns import Turns
 from dbt_assets.engines.views import OwnViews
 from dbt_assets.project.profile import Target
@@ -26,22 +38,10 @@ from dbt_assets.project.profile import Target
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-IN_MEMORY = ":memory:"
+
 _NAME = r'(?:"[^"]*"|[^\s"(])+'  # as DuckDB prints one, which may lack its database
 _CREATED_TABLE = re.compile(f"CREATE TABLE {_NAME}")
 _INDEXED_TABLE = re.compile(f" ON {_NAME}")
-
-
-class DuckDBSettings(Settings, frozen=True):
-    ALIASES: ClassVar = {"dbname": "database"}
-    LACKING: ClassVar = ("remote", "plugins", "filesystems")
-
-    path: str = IN_MEMORY
-    database: str | None = None
-    schema: str = "main"
-    config_options: dict[str, Any] = {}
-    settings: dict[str, Any] = {}
-    lock_wait_seconds: float = 3600
 
 
 class DuckDB(Engine):
@@ -53,9 +53,8 @@ class DuckDB(Engine):
         super().__init__(target, notify)
         self.settings = read_settings(target, DuckDBSettings)
         path = self.settings.path
-        is_file = not re.match(r":memory:|\w\w+:", path)
-        self.path = str(target.project_root / Path(path).expanduser()) if is_file else path
-        self.database = self.settings.database or (Path(path).stem if is_file else "memory")
+        self.path = located(path, target.project_root)
+        self.database = self.settings.database or (Path(path).stem if is_file(path) else "memory")
         self.schema = self.settings.schema
         self._instance: DuckDBPyConnection | None = None
         self._opening = threading.Lock()
@@ -63,14 +62,18 @@ class DuckDB(Engine):
         self.views = ViewKeeper(self.connect)
 
     def public_settings(self) -> dict[str, Any]:
-        return {"path": self.settings.path}
+        return {"path": self.settings.path, "external_root": self.settings.external_root}
 
     def stored_name(self, name: str, quoted: bool) -> str:
         return name.lower()
 
+    def relation_of(self, node: Node) -> Relation:
+        relation = super().relation_of(node)
+        return with_external_location(node, relation) if node.kind == "source" else relation
+
     def connect(self) -> Connection:
         with self._opening:
-            self._instance = self._instance or self._open()
+            self._instance = self._instance or self._prepared(self._open())
         connection = DuckDBConnection(self._instance.cursor(), self)
         search_path = {"file_search_path": self.target.project_root}
         for name, value in (search_path | self.settings.settings).items():
@@ -88,6 +91,30 @@ class DuckDB(Engine):
         if self._instance is not None:
             self._instance.close()
             self._instance = None
+
+    def _prepared(self, instance: DuckDBPyConnection) -> DuckDBPyConnection:
+        import duckdb
+
+        settings, root, key = self.settings, self.target.project_root, "extensions"
+        try:
+            for named in settings.extensions:
+                extension = Extension(named) if isinstance(named, str) else named
+                try:
+                    instance.load_extension(extension.name)
+                except duckdb.IOException:  # only now is the network needed
+                    instance.execute(install_sql(extension)).load_extension(extension.name)
+            key = "secrets"
+            for statement in secret_statements(settings.secrets):
+                instance.execute(statement)
+            key = "attach"
+            for attachment in settings.attach:
+                instance.execute(attach_sql(attachment, root))
+        except duckdb.Error as error:
+            instance.close()
+            cause = _database_error(error, "").cause  # without the statement, which has secrets
+            where = self.target.settings.where(key)
+            raise UnreachableError(cause, where, f"Check `{key}` in profiles.yml.") from None
+        return instance
 
     def _open(self) -> DuckDBPyConnection:
         import duckdb
@@ -195,6 +222,30 @@ class DuckDBConnection(Connection):
             error = attempt(self, _INDEXED_TABLE.sub(lambda _: f" ON {table}", create, count=1))
             if error and "Binder Error" not in error.cause:  # an index goes with its column
                 raise error
+
+    def python_session(self) -> DuckDBPyConnection:
+        for folder in self.engine.settings.module_paths:
+            if (path := str(self.engine.target.project_root / folder)) not in sys.path:
+                sys.path.append(path)
+        return self.cursor
+
+    def frame(self, query: str) -> Any:
+        return self.cursor.sql(query)
+
+    def offer_frame(self, name: str, frame: Any) -> None:
+        import duckdb
+
+        try:
+            self.cursor.register(name, frame)
+        except duckdb.Error as error:
+            cause = f"The model returned a {type(frame).__name__}, which is not a data frame"
+            raise DatabaseError(f"{cause} that this session can read.\n{error}") from None
+
+    def withdraw_frame(self, name: str) -> None:
+        import duckdb
+
+        with suppress(duckdb.Error):  # a failed transaction takes the name with it
+            self.cursor.unregister(name)
 
     def cancel(self) -> None:
         self.cursor.interrupt()

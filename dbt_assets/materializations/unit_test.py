@@ -10,7 +10,7 @@ from dbt_assets.core.errors import ProjectError, did_you_mean, one_of
 from dbt_assets.core.events import Result, Rows
 from dbt_assets.core.node import Node, Ref
 from dbt_assets.core.relation import EPHEMERAL_PREFIX, Relation
-from dbt_assets.core.sql import with_ctes
+from dbt_assets.core.sql import as_subquery, with_ctes
 from dbt_assets.materializations.build import Build
 from dbt_assets.templating.run_scope import RunScope
 from dbt_assets.templating.unit_scope import UnitScope
@@ -63,16 +63,17 @@ class _UnitTest:
         """A query for the expected rows, and the columns that they speak of."""
         fixture, what = self.details["expect"], "expected output"
         if fixture["format"] == "sql":
-            names = [column.name for column in self.build.connection.describe(fixture["rows"])]
+            sql = as_subquery(fixture["rows"])
+            names = [column.name for column in self.build.connection.describe(sql)]
             [named] = _by_column([dict.fromkeys(names)], actual, what)
-            return fixture["rows"], [column for column in actual if column.name in named]
+            return sql, [column for column in actual if column.name in named]
         rows = _by_column(fixture["rows"] or [], actual, what)
         columns = [column for column in actual if any(column.name in row for row in rows)] or actual
         return self.build.macro("fixture_rows_sql", rows, columns), columns
 
     def _compiled(self, overrides: dict[str, Any]) -> str:
         scope = UnitScope(self.invocation, self.model, overrides, self.inputs)
-        return with_ctes(scope.compile(), self.ctes)
+        return with_ctes(as_subquery(scope.compile()), self.ctes)
 
     def _node(self, call: str) -> Node:
         if call == "this":
@@ -86,7 +87,7 @@ class _UnitTest:
 
     def _given_sql(self, node: Node, fixture: Fixture) -> str:
         if fixture["format"] == "sql":
-            return str(fixture["rows"])
+            return as_subquery(fixture["rows"])
         if fixture["rows"] is None and node.kind == "seed":
             return f"select * from {self._relation(node)}"
         columns = self._columns(node)

@@ -79,7 +79,12 @@ def _seed_checksum(file: SourceFile) -> str:
 def parse_draft(parser: NodeParser, draft: Node, patch: Patch | None) -> Parsed:
     parsed = Parsed()
     node = patched(draft, patch) if patch else draft
-    explore = explore_python if (node.kind, node.language) == ("model", "python") else render_code
+    explore = render_code
+    if (node.kind, node.language) == ("model", "python"):  # it is a table, whatever its folder is
+        node, explore = (
+            replace(node, config={"materialized": "table"} | node.config),
+            explore_python,
+        )
     parsed.nodes.append(parser.finish(node, parsed, explore))
     return parsed
 
