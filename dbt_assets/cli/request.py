@@ -26,7 +26,7 @@ from dbt_assets.templating.invocation import Invocation
 
 PROJECT_FLAGS = (
     *("debug", "fail_fast", "indirect_selection", "partial_parse", "use_colors", "write_json"),
-    *("log_format", "log_format_file", "log_level", "log_level_file", "version_check"),
+    *("log_format", "log_format_file", "log_level", "log_level_file"),
 )
 """The options whose default `flags:` in dbt_project.yml can set."""
 

@@ -1,0 +1,1 @@
+"""Packages: what a project lists, and resolving, fetching and installing them."""
