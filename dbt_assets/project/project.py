@@ -6,13 +6,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from dbt_assets.core import secrets
+from dbt_assets.core import DBT_VERSION, secrets
 from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.yaml import YamlMap, read_mapping
 from dbt_assets.jinja.functions import FUNCTIONS, REQUIRED, missing_var
 from dbt_assets.jinja.settings import render_value
+from dbt_assets.project.deps.listing import check_installed
 from dbt_assets.project.package import PROJECT_FILE, Package, read_project_file
 from dbt_assets.project.profile import Target, find_profiles, load_target
+from dbt_assets.project.versions import VersionRange
 
 
 class ProjectSpec(Struct, frozen=True, kw_only=True):
@@ -24,7 +26,7 @@ class ProjectSpec(Struct, frozen=True, kw_only=True):
     target: str | None = None
     vars: dict[str, Any] = {}
     target_path: str | None = None
-    version_check: bool = True
+    version_check: bool = True  # the project's flag can turn it off too
 
 
 class ProjectFile:
@@ -63,6 +65,10 @@ class ProjectFile:
         return load_target(profiles, profile, self.spec.target, self.root, self.names)
 
     @property
+    def checks_versions(self) -> bool:
+        return self.spec.version_check and self.flag("version_check") is not False
+
+    @property
     def packages_path(self) -> Path:
         return self.root / self.setting("packages-install-path", "dbt_packages")
 
@@ -86,6 +92,9 @@ class Project:
             shown_as = f"{file.packages_path.name}/{path.parent.name}/"
             written = read_project_file(path.parent, shown_as)
             self._add(Package(path.parent, shown_as, written, names))
+        check_installed(file.root, self.packages.keys() - {self.name})
+        for package in self.packages.values() if file.checks_versions else ():
+            _check_dbt_version(package)
         self.flags: YamlMap = self.root.settings.mapping("flags")
         for package in self.packages.values():
             package.allows_jinja_suffixes = bool(self.flags.get("allow_jinja_file_extensions"))
@@ -115,6 +124,14 @@ class Project:
             if entry["macro_namespace"] == namespace:
                 return entry.sequence("search_order")
         return None
+
+
+def _check_dbt_version(package: Package) -> None:
+    where = package.settings.where("require-dbt-version")
+    wanted = VersionRange(package.settings.get("require-dbt-version"), where)
+    if not wanted.fits_our_dbt:
+        cause = f"{package.name} requires dbt {wanted}, and dbt-assets follows {DBT_VERSION}."
+        raise ProjectError(cause, where, "Widen the range, or pass --no-version-check.")
 
 
 def _var_function(values: dict[str, Any]) -> Callable[..., Any]:

@@ -23,8 +23,12 @@ def test_each_source_is_judged_by_its_newest_row(project):
     loaded(project, "stale", 9)
     loaded(project, "empty")
     loaded(project, "unwatched", 9, freshness=None)
-    loaded(project, "filtered", 0, 3, loaded_at_field="loaded", freshness=LIMITS | {"filter": "id > 0"})
-    loaded(project, "queried", 0, 3, loaded_at_query="select min(loaded) as first_at from {{ this }}")
+    loaded(
+        project, "filtered", 0, 3, loaded_at_field="loaded", freshness=LIMITS | {"filter": "id > 0"}
+    )
+    loaded(
+        project, "queried", 0, 3, loaded_at_query="select min(loaded) as first_at from {{ this }}"
+    )
     loaded(project, "dated", 0, loaded_at_field="cast(loaded as date)")
     loaded(project, "numbered", 0, loaded_at_field="id")
     results = check(project, exits=1)

@@ -11,7 +11,9 @@ def test_clean_removes_its_targets_but_not_what_links_lead_to(project, tmp_path)
     assert project.read("../shared/d.sql") == "x"
 
 
-@pytest.mark.parametrize("name", ["", ".", "../shared", "models", "models/marts", "target/..", "out/d.sql"])
+@pytest.mark.parametrize(
+    "name", ["", ".", "../shared", "models", "models/marts", "target/..", "out/d.sql"]
+)
 def test_clean_refuses_sources_and_what_is_outside(project, tmp_path, name):
     project.configure({"clean-targets": ["target", name]})
     files = dict.fromkeys(["target/a.sql", "models/marts/m.sql", "../shared/d.sql"], "x")

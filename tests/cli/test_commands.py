@@ -14,7 +14,9 @@ def test_show_previews_without_building(project):
     shown = json.loads(project.run("show", "-s", "ids", "--limit", 2, "--output", "json").output)
     assert shown == {"node": "ids", "show": [{"id": 8}, {"id": 7}]}
     assert "| 1  | 0.5  |" in project.run("show", "-s", "rates").output
-    inline = project.run("show", "-q", "--inline", "select id from {{ ref('inner') }}", "--limit", -1)
+    inline = project.run(
+        "show", "-q", "--inline", "select id from {{ ref('inner') }}", "--limit", -1
+    )
     assert len(inline.output.splitlines()) == 2 + 9
     assert "| {{ x }} |" in project.run("show", "--inline-direct", "select '{{ x }}' as a").output
     assert "--inline:1" in project.run("show", "--inline", "select nonsense", exits=1).output
@@ -35,7 +37,11 @@ def test_every_output_of_ls(project):
     def ls(*args):
         return project.run("ls", "-s", "ids", *args).output.strip()
 
-    assert [ls(), ls("--output", "name"), ls("--output", "path")] == ["shop.ids", "ids", "models/ids.sql"]
+    assert [ls(), ls("--output", "name"), ls("--output", "path")] == [
+        "shop.ids",
+        "ids",
+        "models/ids.sql",
+    ]
     assert json.loads(ls("--output", "json"))["depends_on"]["nodes"] == ["model.shop.inner"]
     picked = ls("--output", "json", "--output-keys", "name config.materialized", "absent")
     assert json.loads(picked) == {"name": "ids", "config.materialized": "view"}
@@ -82,7 +88,10 @@ def test_the_manifest_has_dbts_shape(project, command):
     seed, model = (manifest["nodes"][name] for name in ("seed.shop.rates", "model.shop.ids"))
     assert seed["depends_on"] == {"macros": []}
     assert not {"refs", "language", "contract"} & seed.keys()
-    assert not {"alias", "raw_code", "depends_on"} & manifest["sources"]["source.shop.raw.events"].keys()
+    assert (
+        not {"alias", "raw_code", "depends_on"}
+        & manifest["sources"]["source.shop.raw.events"].keys()
+    )
     assert ("compiled_code" in model) == (command in ("compile", "build"))
     assert manifest["child_map"]["model.shop.inner"] == ["model.shop.ids"]
     assert list(manifest["disabled"]) == ["model.shop.off"]

@@ -148,7 +148,9 @@ def test_an_archive_stays_in_its_folder(project, hub, tmp_path):
         assert "outside its folder" in project.run("deps", exits=2).output
     link = tarfile.TarInfo()
     link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path)
-    hub.files["/p.tgz"] = tarball({"p/dbt_project.yml": "name: p", "p/up": link, "p/up/escaped": "x"})
+    hub.files["/p.tgz"] = tarball(
+        {"p/dbt_project.yml": "name: p", "p/up": link, "p/up/escaped": "x"}
+    )
     project.run("deps")
     assert list(tmp_path.rglob("escaped")) == [project.root / "dbt_packages/p/up/escaped"]
 

@@ -4,7 +4,9 @@ from datetime import datetime, timedelta
 import pytest
 
 WARNING_TEST = {"tests/odd.sql": "{{ config(severity='warn') }} select 1 as id"}
-TALKING = {"models/m.sql": "{% if execute %}{{ log('noted') }}{{ print('said') }}{% endif %}select 1 as id"}
+TALKING = {
+    "models/m.sql": "{% if execute %}{{ log('noted') }}{{ print('said') }}{% endif %}select 1 as id"
+}
 
 
 @pytest.mark.parametrize(
@@ -46,12 +48,18 @@ def test_levels_and_the_log_file(project):
     assert "select 1 as id" in project.run("--log-level", "debug", "run").output
     project.run("run", "--log-path", project.root / "other", "--log-file-max-bytes", 1)
     project.run("run", "--log-path", project.root / "other", "--log-file-max-bytes", 1)
-    assert project.read("other/dbt.log.1").count("said") == project.read("other/dbt.log").count("said") == 1
+    assert (
+        project.read("other/dbt.log.1").count("said")
+        == project.read("other/dbt.log").count("said")
+        == 1
+    )
 
 
 def test_every_json_line_is_an_event_even_for_an_error(project):
     project.write(TALKING)
-    events = [json.loads(line) for line in project.run("run", "--log-format", "json").output.splitlines()]
+    events = [
+        json.loads(line) for line in project.run("run", "--log-format", "json").output.splitlines()
+    ]
     [built] = [event for event in events if event["info"]["name"] == "LogModelResult"]
     assert built["data"]["node_info"]["unique_id"] == "model.shop.m"
     failed = project.run("run", "--log-format", "json", "-t", "absent", exits=2)
@@ -65,14 +73,19 @@ def test_no_write_json(project):
 
 
 def test_an_option_that_we_lack_is_refused_and_a_harmless_one_accepted(project):
-    project.run("parse", "--no-send-anonymous-usage-stats", "--no-static-parser", "--printer-width", 9)
+    project.run(
+        "parse", "--no-send-anonymous-usage-stats", "--no-static-parser", "--printer-width", 9
+    )
     refused = project.run("parse", "--record-timing-info", "out", exits=2)
     assert "--record-timing-info is not supported" in refused.output
 
 
 def test_fail_fast_skips_the_rest(project):
     project.write({"models/a.sql": "select nonsense", "models/b.sql": "select 1 as id"})
-    assert project.run("run", "-x", "--threads", 1, exits=1).statuses == {"a": "error", "b": "skipped"}
+    assert project.run("run", "-x", "--threads", 1, exits=1).statuses == {
+        "a": "error",
+        "b": "skipped",
+    }
 
 
 def test_sample_and_empty_limit_what_models_read(project):
@@ -92,8 +105,16 @@ def test_sample_and_empty_limit_what_models_read(project):
 @pytest.mark.engines("postgres")
 @pytest.mark.parametrize("appends", [False, True])
 def test_the_query_comment_reaches_the_server_as_a_comment(project, appends):
-    project.configure({"query-comment": {"comment": "{{ node.name }} */ /* end", "append": appends}})
-    project.write({"models/m.sql": "{{ config(materialized='table') }} select current_query() as q"})
+    project.configure(
+        {"query-comment": {"comment": "{{ node.name }} */ /* end", "append": appends}}
+    )
+    project.write(
+        {"models/m.sql": "{{ config(materialized='table') }} select current_query() as q"}
+    )
     project.run("run")
     [(query,)] = project.rows("m")
-    assert query.index("/* m * / / * end */") > 0 if appends else query.startswith("/* m * / / * end */")
+    assert (
+        query.index("/* m * / / * end */") > 0
+        if appends
+        else query.startswith("/* m * / / * end */")
+    )

@@ -25,8 +25,15 @@ def test_retry_builds_only_the_failed_batches_even_after_a_full_refresh(project)
                   event_time='loaded', batch_size='day', begin='2024-01-01') }}
         select loaded, %s as attempt from {{ source('raw', 'events') }}
     """
-    project.source("events", "id int, loaded timestamp", [(n, datetime(2024, 1, n)) for n in (1, 2, 3)], config={"event_time": "loaded"})
-    project.write({"models/m.sql": model % "{{ 'nonsense' if model.batch.id == '20240102' else 1 }}"})
+    project.source(
+        "events",
+        "id int, loaded timestamp",
+        [(n, datetime(2024, 1, n)) for n in (1, 2, 3)],
+        config={"event_time": "loaded"},
+    )
+    project.write(
+        {"models/m.sql": model % "{{ 'nonsense' if model.batch.id == '20240102' else 1 }}"}
+    )
     span = ("--event-time-start", "2024-01-01", "--event-time-end", "2024-01-04")
     assert project.run("run", "-f", *span, exits=1).statuses == {"m": "partial success"}
     project.write({"models/m.sql": model % 2})

@@ -9,7 +9,8 @@ FILES = {
     "macros/inner.sql": "{% macro default__inner() %}1{% endmacro %}",
     "models/a.sql": "select 1 as id {% if execute %}, {{ outer() }} as n {% endif %}",
     "models/b.sql": "select id from {{ ref('a') }}",
-    "models/b.yml": "models: [{name: b, description: One, config: {persist_docs: {relation: true}}}]",
+    "models/b.yml": "models: [{name: b, description: One,"
+    " config: {persist_docs: {relation: true}}}]",
 }
 CONTRACT = """
     models:
@@ -44,13 +45,17 @@ def test_each_change_is_seen_by_its_own_sub_selector(project, file, old, new, as
     project.write(FILES)
     keep_state(project, "parse")
     project.write({file: FILES[file].replace(old, new)})
-    assert listed(project, "state:modified") == listed(project, f"state:modified.{aspect}") == [name]
+    assert (
+        listed(project, "state:modified") == listed(project, f"state:modified.{aspect}") == [name]
+    )
     others = {"body", "macros", "persisted_descriptions", "configs", "relation"} - {aspect}
     assert listed(project, " ".join(f"state:modified.{other}" for other in others)) == []
 
 
 def test_another_target_and_other_line_endings_are_no_change(project):
-    project.configure({"models": {"+materialized": "{{ 'table' if target.threads > 2 else 'view' }}"}})
+    project.configure(
+        {"models": {"+materialized": "{{ 'table' if target.threads > 2 else 'view' }}"}}
+    )
     project.write(FILES | {"models/c.sql": "select\n1"})
     keep_state(project, "parse")
     project.configure_target(schema="other", threads=3)

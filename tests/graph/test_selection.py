@@ -13,13 +13,15 @@ FILES = {
     "seeds/rates.csv": "id\n1\n",
     "models/staging/stg_orders.sql": "select * from {{ source('raw', 'orders') }}",
     "models/staging/stg_people.sql": "{{ config(tags=['pii'], meta={'team': 'crm'}) }} select 1",
-    "models/marts/orders.sql": "{{ config(materialized='table') }} {{ ref('stg_orders') }} {{ ref('rates') }}",
+    "models/marts/orders.sql": "{{ config(materialized='table') }}"
+    "{{ ref('stg_orders') }} {{ ref('rates') }}",
     "models/marts/people.sql": "{{ ref('stg_people') }} {{ ref('orders') }}",
     "tests/both.sql": "{{ ref('orders') }} {{ ref('stg_orders') }}",
     "models/all.yml": """
         sources: [{name: raw, tables: [{name: orders}]}]
         models: [{name: orders, columns: [{name: id, data_tests: [{unique: {name: own}}]}]}]
-        exposures: [{name: board, type: dashboard, owner: {name: Ops}, depends_on: ["ref('people')"]}]
+        exposures:
+          - {name: board, type: dashboard, owner: {name: Ops}, depends_on: ["ref('people')"]}
     """,
     "selectors.yml": """
         selectors:
@@ -45,7 +47,8 @@ SELECTIONS = {
     "-s orders stg_orders --indirect-selection cautious": "orders stg_orders both own",
     "-s 1+people --resource-type model": "people stg_people orders",
     "-s stg_orders+1 --resource-type model": "stg_orders orders",
-    "-s @rates --exclude-resource-type test": "rates orders people board stg_people stg_orders raw.orders",
+    "-s @rates --exclude-resource-type test": "rates orders people board"
+    " stg_people stg_orders raw.orders",
     "-s +exposure:board,staging": "stg_orders stg_people both",
     "-s shop.staging.* --exclude tag:p?i both": "stg_orders",
     "-m marts": "orders people",

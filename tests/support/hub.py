@@ -35,7 +35,9 @@ class Hub(HTTPServer):
         top = f"{name}-{version}"
         files = {f"{top}/dbt_project.yml": f"name: {name}", f"{top}/macros/version.sql": macro}
         self.files[path] = tarball(files)
-        entry = self._packages.setdefault(package, {"name": name, "namespace": namespace, "versions": {}})
+        entry = self._packages.setdefault(
+            package, {"name": name, "namespace": namespace, "versions": {}}
+        )
         entry |= {"latest": version, **about}
         entry["versions"][version] = {
             "id": f"{package}/{version}",

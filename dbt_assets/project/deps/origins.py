@@ -82,7 +82,7 @@ class Origins:
         fitting = [
             text
             for text in allowed
-            if not self._project.spec.version_check
+            if not self._project.checks_versions
             or VersionRange(package.versions[text].require_dbt_version).fits_our_dbt
         ]
         return [
