@@ -31,6 +31,8 @@ COMMANDS = {
     "parse": "inspecting",
     "list": "listing",
     "debug": "debugging",
+    "deps": "housekeeping",
+    "clean": "housekeeping",
     "docs": "documenting",
     "lineage": "documenting",
 }

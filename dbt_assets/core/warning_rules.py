@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from dbt_assets.core.errors import ProjectError, did_you_mean, one_of
+from dbt_assets.core.events import Message, Notify
+from dbt_assets.core.options import Options
 from dbt_assets.core.values import as_list
+from dbt_assets.core.yaml import YamlMap
 
 _KEYS = {
     "error": "error",
@@ -24,6 +27,22 @@ class WarningRules:
                 fix = did_you_mean(str(key), _KEYS, one_of(self._names))
                 raise ProjectError(f"`warn_error_options` has no key `{key}`.", fix=fix)
             self._names[_KEYS[key]].update(map(str, as_list(names)))
+
+    @classmethod
+    def of(cls, options: Options, flags: YamlMap) -> "WarningRules":
+        """The command line's rules, else those of the project's `flags`."""
+        strict, rules = options.warn_error, options.warn_error_options
+        return cls(
+            bool(flags.get("warn_error")) if strict is None else strict,
+            flags.mapping("warn_error_options") if rules is None else rules,
+        )
+
+    def apply(self, warning: Message, notify: Notify) -> None:
+        if self.is_error(warning.name):
+            cause = f"{warning.text}\nThis warning ({warning.name}) is configured to be an error."
+            raise ProjectError(cause)
+        if not self.is_silenced(warning.name):
+            notify(warning)
 
     def is_silenced(self, name: str) -> bool:
         return self._lists("silence", name)

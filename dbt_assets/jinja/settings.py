@@ -37,12 +37,12 @@ def render_settings(
 
 def render_value(text: str, names: Names, where: Location) -> Any:
     value = render(text, names, where, "native")
-    return _located(value, where) if not isinstance(value, Undefined) else None
+    return located(value, where) if not isinstance(value, Undefined) else None
 
 
-def _located(value: Any, where: Location) -> Any:
+def located(value: Any, where: Location) -> Any:
     if not isinstance(value, dict):
-        return [_located(item, where) for item in value] if isinstance(value, list) else value
+        return [located(item, where) for item in value] if isinstance(value, list) else value
     mapping = YamlMap(where)
-    mapping.update({key: _located(item, where) for key, item in value.items()})
+    mapping.update({key: located(item, where) for key, item in value.items()})
     return mapping

@@ -86,9 +86,10 @@ def requirements(
     listing: YamlMap | None, folder: Path, names: dict[str, Any] | None = None
 ) -> list[Requirement]:
     """Without `names`, Jinja stays as written: a run needs no token for what is installed."""
+    if listing is None:
+        return []
     found = []
-    for entry in listing.sequence("packages") if listing else ():
-        assert listing is not None
+    for entry in listing.sequence("packages"):
         kind = _kind_of(entry, listing.where("packages"))
         settings = entry
         if names is not None:
