@@ -8,8 +8,7 @@ import click
 from dbt_assets.cli import options, values
 from dbt_assets.cli.request import Request
 from dbt_assets.core.node import Node
-from dbt_assets.graph.node_dict import SECTIONS
-from dbt_assets.run.manifest_json import manifest_entry
+from dbt_assets.graph.node_dict import SECTIONS, manifest_entry
 
 _USUAL_KINDS = {"model", "seed", "snapshot", "test", *SECTIONS} - {"group"}
 _USUAL_KEYS = (

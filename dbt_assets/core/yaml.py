@@ -73,7 +73,7 @@ def read_mapping(path: Path, shown_as: str) -> YamlMap:
 
 
 def load_mapping(text: str, path: str) -> YamlMap:
-    value = load(text, path)
+    value = load(text.rstrip(), path)  # as in dbt, a block that ends the file has no line end
     if value is None:
         return YamlMap(Location(path, 1))
     if not isinstance(value, YamlMap):

@@ -19,6 +19,47 @@ SECTIONS = {
 
 _COLUMN = {"description": "", "data_type": None, "quote": None, "granularity": None}
 
+_ANY = "name resource_type package_name path original_file_path unique_id description config"
+_LINKED = f"{_ANY} fqn depends_on"
+_DECLARED = f"{_LINKED} unrendered_config refs label"
+_NAMED = "database schema tags columns meta patch_path unrendered_config relation_name"
+_BUILT = f"{_LINKED} {_NAMED} alias checksum group docs raw_code"
+_COMPILED = f"{_BUILT} language refs sources metrics functions contract"
+_KEYS = {
+    kind: frozenset(keys.split())
+    for kind, keys in {
+        "model": f"{_COMPILED} access constraints version latest_version deprecation_date"
+        " time_spine",
+        "seed": f"{_BUILT} root_path",
+        "snapshot": _COMPILED,
+        "analysis": _COMPILED,
+        "operation": f"{_COMPILED} index",
+        "function": f"{_COMPILED} returns arguments",
+        "test": f"{_COMPILED} column_name file_key_name attached_node test_metadata",
+        "unit_test": f"{_LINKED} model given expect overrides schema versions version",
+        "source": f"{_ANY} {_NAMED} fqn source_name source_description source_meta loader"
+        " identifier quoting loaded_at_field loaded_at_query freshness external"
+        " unrendered_database unrendered_schema",
+        "group": f"{_ANY} owner",
+        "exposure": f"{_DECLARED} type owner maturity url meta tags sources metrics",
+        "metric": f"{_DECLARED} type type_params filter time_granularity meta tags sources"
+        " metrics group",
+        "semantic_model": f"{_DECLARED} model node_relation defaults entities measures dimensions"
+        " primary_entity group",
+        "saved_query": f"{_DECLARED} query_params exports group tags",
+    }.items()
+}
+
+
+def manifest_entry(node: Node, engine: Engine) -> dict[str, Any]:
+    """Just the keys that dbt gives a node of this kind."""
+    entry = node_dict(node, engine)
+    for key in entry.keys() - _KEYS[node.kind]:
+        del entry[key]
+    if node.kind == "seed":
+        entry["depends_on"] = {"macros": list(node.direct_macros)}
+    return entry
+
 
 def node_dict(node: Node, engine: Engine) -> dict[str, Any]:
     config = node.config
@@ -58,7 +99,7 @@ def node_dict(node: Node, engine: Engine) -> dict[str, Any]:
         }
     if node.kind == "model":
         found |= {"access": config["access"], "constraints": []}
-        found |= dict.fromkeys(("version", "latest_version", "deprecation_date"))
+        found |= dict.fromkeys(("version", "latest_version", "deprecation_date", "time_spine"))
     return found | node.details | {"tags": node.tags}
 
 

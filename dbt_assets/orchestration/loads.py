@@ -18,12 +18,13 @@ from dbt_assets.core.node import REFABLE, Node
 from dbt_assets.core.time import Window, floor, parse_time, periods, shift
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.dispatch import materialize
-from dbt_assets.materializations.incremental import STRATEGIES, starts_afresh
+from dbt_assets.materializations.incremental import starts_afresh
 from dbt_assets.orchestration.partitions import Calendar, joined
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.retries import Attempts
 from dbt_assets.run.ledger import Ledger
 from dbt_assets.run.tasks import build_node
+from dbt_assets.templating.adapter import STRATEGIES
 from dbt_assets.templating.run_scope import RunScope
 
 LOADED_THROUGH = "loaded_through"

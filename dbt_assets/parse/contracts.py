@@ -11,7 +11,13 @@ from dbt_assets.core.yaml import YamlMap
 Constraint = dict[str, Any]
 
 _TYPES = ("not_null", "unique", "primary_key", "foreign_key", "check", "custom")
-_DEFAULTS = {"name": None, "expression": None, "warn_unenforced": True, "warn_unsupported": True}
+_DEFAULTS = {
+    "name": None,
+    "expression": None,
+    "warn_unenforced": True,
+    "warn_unsupported": True,
+    "to": None,
+}
 
 
 def constraints_of(entry: YamlMap, of_model: bool = False) -> list[Constraint]:
@@ -21,7 +27,7 @@ def constraints_of(entry: YamlMap, of_model: bool = False) -> list[Constraint]:
         if kind not in _TYPES:
             fix = did_you_mean(str(kind), _TYPES, one_of(_TYPES))
             raise ProjectError(f"There is no constraint type '{kind}'.", where, fix)
-        constraint = {"type": kind, "to": written.get("to")}
+        constraint = {"type": kind}
         constraint |= {key: plain(written.get(key, default)) for key, default in _DEFAULTS.items()}
         for key in ("to_columns", "columns") if of_model else ("to_columns",):
             constraint[key] = list(map(str, as_list(written.get(key))))

@@ -14,6 +14,7 @@ from dbt_assets.core.secrets import scrub
 from dbt_assets.core.time import now
 from dbt_assets.graph.node_dict import node_dict
 from dbt_assets.templating.invocation import Invocation
+from dbt_assets.templating.statements import Response
 
 
 def write_artifact(invocation: Invocation, name: str, schema: str, content: dict[str, Any]) -> None:
@@ -50,7 +51,9 @@ def write_run_results(invocation: Invocation, results: Sequence[Result]) -> None
 def result_dict(invocation: Invocation, result: Result) -> dict[str, Any]:
     node, response = result.node, {}
     if result.status == "success" and result.message:
-        response = {"_message": result.message, "rows_affected": result.rows_affected}
+        response = Response(result.message, rows_affected=result.rows_affected).to_dict()
+    elif node.kind == "test" and result.status in ("pass", "warn", "fail"):
+        response = Response("OK").to_dict()
     spans = [((b.window.start, b.window.end), b.error) for b in result.batches]
     batches = {
         "successful": [span for span, error in spans if not error],

@@ -5,45 +5,13 @@ from hashlib import md5
 from typing import Any
 
 from dbt_assets.core.events import Result
-from dbt_assets.core.node import Doc, Macro, Node
-from dbt_assets.engines.engine import Engine
+from dbt_assets.core.node import Doc, Macro
 from dbt_assets.graph.macro_calls import MacroCalls
 from dbt_assets.graph.named import read_selectors
-from dbt_assets.graph.node_dict import SECTIONS, node_dict
+from dbt_assets.graph.node_dict import SECTIONS, manifest_entry
 from dbt_assets.run.artifacts import write_artifact
 from dbt_assets.run.target_folder import TargetFolder
 from dbt_assets.templating.invocation import Invocation
-
-_ANY = "name resource_type package_name path original_file_path unique_id description config"
-_LINKED = f"{_ANY} fqn depends_on"
-_DECLARED = f"{_LINKED} unrendered_config refs label"
-_NAMED = "database schema tags columns meta patch_path unrendered_config relation_name"
-_BUILT = f"{_LINKED} {_NAMED} alias checksum group docs raw_code"
-_COMPILED = f"{_BUILT} language refs sources metrics functions contract"
-_KEYS = {
-    kind: frozenset(keys.split())
-    for kind, keys in {
-        "model": f"{_COMPILED} access constraints version latest_version deprecation_date"
-        " time_spine",
-        "seed": f"{_BUILT} root_path",
-        "snapshot": _COMPILED,
-        "analysis": _COMPILED,
-        "operation": f"{_COMPILED} index",
-        "function": f"{_COMPILED} returns arguments",
-        "test": f"{_COMPILED} column_name file_key_name attached_node test_metadata",
-        "unit_test": f"{_LINKED} model given expect overrides schema versions version",
-        "source": f"{_ANY} {_NAMED} fqn source_name source_description source_meta loader"
-        " identifier quoting loaded_at_field loaded_at_query freshness external"
-        " unrendered_database unrendered_schema",
-        "group": f"{_ANY} owner",
-        "exposure": f"{_DECLARED} type owner maturity url meta tags sources metrics",
-        "metric": f"{_DECLARED} type type_params filter time_granularity meta tags sources"
-        " metrics group",
-        "semantic_model": f"{_DECLARED} model node_relation defaults entities measures dimensions"
-        " primary_entity group",
-        "saved_query": f"{_DECLARED} query_params exports group tags",
-    }.items()
-}
 
 
 def write_manifest(invocation: Invocation, results: Iterable[Result] = ()) -> None:
@@ -78,15 +46,6 @@ def write_manifest(invocation: Invocation, results: Iterable[Result] = ()) -> No
         },
     }
     write_artifact(invocation, "manifest.json", "manifest/v12", content)
-
-
-def manifest_entry(node: Node, engine: Engine) -> dict[str, Any]:
-    entry = node_dict(node, engine)
-    for key in entry.keys() - _KEYS[node.kind]:
-        del entry[key]
-    if node.kind == "seed":
-        entry["depends_on"] = {"macros": node.macros}
-    return entry
 
 
 def _add_compiled_code(

@@ -17,7 +17,7 @@ from dbt_assets.core.warning_rules import WarningRules
 from dbt_assets.core.yaml import YamlMap
 from dbt_assets.engines import engine_for
 from dbt_assets.graph.dag import Dag
-from dbt_assets.graph.node_dict import SECTIONS, node_dict
+from dbt_assets.graph.node_dict import SECTIONS, manifest_entry
 from dbt_assets.jinja.environment import keep_compiled_code_in
 from dbt_assets.project.project import Project, ProjectFile, ProjectSpec
 from dbt_assets.templating.macros import MacroIndex
@@ -103,5 +103,7 @@ class Invocation:
         """One value for the whole run: packages keep their own state in it."""
         sections: dict[str, dict[str, Any]] = {name: {} for name in ("nodes", *SECTIONS.values())}
         for unique_id, node in self.manifest.nodes.items():
-            sections[SECTIONS.get(node.kind, "nodes")][unique_id] = node_dict(node, self.engine)
+            sections[SECTIONS.get(node.kind, "nodes")][unique_id] = manifest_entry(
+                node, self.engine
+            )
         return sections

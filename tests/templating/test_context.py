@@ -113,3 +113,15 @@ def test_templates_cannot_leave_the_sandbox(project):
     )
     results = project.run("run", exits=1).results.values()
     assert ["unsafe" in result["message"] for result in results] == [True] * len(ways)
+
+
+def test_the_graph_has_the_keys_that_packages_filter_on(project):
+    project.source("t", "n int", [])
+    described = "models:\n  - name: asking\n    description: |\n      Last in its file.\n"
+    project.write({"models/asking.yml": described})
+    cases = {
+        "graph.nodes.values() | rejectattr('time_spine', 'none') | list": [],
+        "graph.sources.values() | selectattr('alias', 'defined') | list": [],
+        "model.description": "Last in its file.",
+    }
+    assert values(project, cases) == cases

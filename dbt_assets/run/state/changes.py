@@ -10,9 +10,9 @@ from dbt_assets.core.time import parse_time
 from dbt_assets.core.values import as_list
 from dbt_assets.graph.dag import reachable
 from dbt_assets.graph.macro_calls import MacroCalls
+from dbt_assets.graph.node_dict import manifest_entry
 from dbt_assets.jinja.render import has_jinja
 from dbt_assets.project.config import merge
-from dbt_assets.run.manifest_json import manifest_entry
 from dbt_assets.run.state.contracts import breaking_changes, contract_of
 from dbt_assets.run.state.earlier import Earlier, Entry
 from dbt_assets.templating.invocation import Invocation
