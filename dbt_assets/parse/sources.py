@@ -26,13 +26,11 @@ def read_source(file: YamlFile, written: YamlMap) -> None:
         file.parsed.patches.append(patch)
         return
     for table, unrendered in zip(source.entries("tables"), written.entries("tables"), strict=True):
-        _read_table(
-            file, source, table, [config_of(e, *_OUTSIDE_CONFIG) for e in (written, unrendered)]
-        )
+        _read_table(file, source, table, (written, unrendered))
 
 
 def _read_table(
-    file: YamlFile, source: YamlMap, table: YamlMap, unrendered: list[dict[str, Any]]
+    file: YamlFile, source: YamlMap, table: YamlMap, unrendered: tuple[YamlMap, YamlMap]
 ) -> None:
     source_name, name = str(source["name"]), str(table["name"])
     fqn = (file.package, *file.file.folders, source_name, name)
@@ -53,7 +51,9 @@ def _read_table(
         unique_id=f"source.{file.package}.{source_name}.{name}",
         fqn=fqn,
         path=file.file.file,
-        unrendered_config=configs.unrendered("source", fqn, *unrendered),
+        unrendered_config=configs.unrendered(
+            "source", fqn, *(config_of(entry, *_OUTSIDE_CONFIG) for entry in unrendered)
+        ),
         database=str(source.get("database") or file.parser.invocation.engine.database),
         schema=str(source.get("schema") or source_name),
         alias=identifier,
@@ -64,6 +64,7 @@ def _read_table(
             "source_description": description(source),
             "source_meta": shared.get("meta") or {},
             "identifier": identifier,
+            **{f"unrendered_{part}": _text(unrendered[0].get(part)) for part in PARTS[:2]},
             "loader": str(source.get("loader") or ""),
             "quoting": plain(quoting),
             "external": plain(table.get("external")),
@@ -81,6 +82,10 @@ def _read_table(
         bool(quoting["column"]),
     )
     read_tests(file, subject, table, columns)
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
 
 
 def _freshness(project: dict[str, Any], *layers: dict[str, Any]) -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 """What has changed in each node since an earlier manifest."""
 
+import json
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -50,7 +51,7 @@ class Changes:
         self.earlier = earlier
         self.aspects: dict[str, Callable[[Node, Entry], bool]] = {
             "contract": self._contract,
-            "body": _body,
+            "body": self._body,
             "configs": self._configs,
             "relation": self._relation,
             "persisted_descriptions": _persisted_descriptions,
@@ -74,6 +75,15 @@ class Changes:
 
     def _entry(self, node: Node) -> Entry:
         return manifest_entry(node, self.invocation.engine)
+
+    def _body(self, node: Node, old: Entry) -> bool:
+        if node.kind != "seed":
+            has_code = "raw_code" in old and "test_metadata" not in node.details
+            return has_code and _lines(node.code) != _lines(old["raw_code"])
+        if node.checksum == node.file:
+            text = f"The seed {node.name} is over 1 MB, so changes to its rows are not seen."
+            self.invocation.warn(text, "SeedExceedsLimitSamePath")
+        return bool(node.checksum != old.get("checksum", {}).get("checksum"))
 
     def _configs(self, node: Node, old: Entry) -> bool:
         written = {*node.unrendered_config, *old.get("unrendered_config", ())}
@@ -168,13 +178,6 @@ class Changes:
         return changed | reachable(callers, changed)
 
 
-def _body(node: Node, old: Entry) -> bool:
-    if node.kind == "seed":
-        return bool(node.checksum != old.get("checksum", {}).get("checksum"))
-    has_code = "raw_code" in old and "test_metadata" not in node.details
-    return has_code and _lines(node.code) != _lines(old["raw_code"])
-
-
 def _persisted_descriptions(node: Node, old: Entry) -> bool:
     persisted = node.config.get("persist_docs") or {}
     if persisted.get("relation") and node.description != old.get("description"):
@@ -196,10 +199,19 @@ def _normal(key: str, written: Any) -> Any:
     return config or as_list(written)
 
 
+def _in_order(key: str, value: Any) -> Any:
+    """dbt-core reorders these lists, whose order means nothing."""
+    if key in ("rows", "input_measures") and isinstance(value, list):
+        return sorted(
+            value, key=lambda item: json.dumps(_essence(item), sort_keys=True, default=str)
+        )
+    return value
+
+
 def _essence(value: Any) -> Any:
     """A value without the keys that one writer leaves out and another leaves empty."""
     if isinstance(value, dict):
-        items = ((key, _essence(item)) for key, item in value.items())
+        items = ((key, _essence(_in_order(key, item))) for key, item in value.items())
         return {key: item for key, item in items if item is not None} or None
     if isinstance(value, (list, tuple)):
         return [_essence(item) for item in value] or None
