@@ -39,6 +39,7 @@ class _UnitTest:
         self.build = build
         self.invocation = build.scope.invocation
         self.details = build.node.details
+        self.overrides = self.details["overrides"] or {"macros": {}, "vars": {}, "env_vars": {}}
         self.model = self.invocation.manifest.nodes[build.node.parents[0]]
         if self.model.language != "sql":
             raise ProjectError(f"{self.model.label} is not in SQL, so it cannot have unit tests.")
@@ -57,7 +58,7 @@ class _UnitTest:
             self.inputs[node.unique_id] = Relation(identifier=name, type="cte").quote(
                 identifier=False
             )
-        return self._compiled(self.details["overrides"])
+        return self._compiled(self.overrides)
 
     def expected(self, actual: list[Column]) -> tuple[str, list[Column]]:
         """A query for the expected rows, and the columns that they speak of."""
@@ -104,9 +105,9 @@ class _UnitTest:
         if relation.type == "external" or self.build.engine.catalog.get(relation):
             return connection.columns(relation)
         if node is self.model:
-            overrides = self.details["overrides"]
-            first_run = {k: v for k, v in overrides["macros"].items() if "is_incremental" not in k}
-            return connection.describe(self._compiled(overrides | {"macros": first_run}))
+            macros = self.overrides["macros"]
+            first_run = {k: v for k, v in macros.items() if not k.endswith("is_incremental")}
+            return connection.describe(self._compiled(self.overrides | {"macros": first_run}))
         cause = f"The columns of the input {node.label} are unknown: {relation} does not exist."
         fix = "Build it first (`--empty` is enough), or give its rows with `format: sql`."
         raise ProjectError(cause, fix=fix)
@@ -129,8 +130,6 @@ def _by_column(rows: list[dict[str, Any]], columns: list[Column], what: str) -> 
         if found := names.get(key) or names.get(key.strip('"[]`').lower()):
             return found
         fix = did_you_mean(key, exact, one_of(exact))
-        if re.search(r"[;\t|]", key):
-            fix = "Separate the values of a CSV fixture with commas."
         raise ProjectError(
             f"Invalid column name: '{key}' in unit test fixture for {what}.", fix=fix
         )

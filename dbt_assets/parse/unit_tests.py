@@ -48,7 +48,7 @@ def read_unit_test(file: YamlFile, written: YamlMap) -> None:
                 for given in entry.entries("given", named_by="input")
             ],
             "expect": _fixture(entry.mapping("expect")),
-            "overrides": {key: plain(overrides.mapping(key)) for key in _OVERRIDES},
+            "overrides": {k: plain(overrides.mapping(k)) for k in _OVERRIDES if overrides} or None,
             "versions": {
                 key: as_list(versions.get(key)) or None
                 for key in ("include", "exclude")
@@ -75,12 +75,15 @@ def _fixture(entry: YamlMap) -> Fixture:
         if not isinstance(rows, str):
             fix = "Write `rows: |` with the text below it, or name a file with `fixture:`."
             raise ProjectError(f"Rows in the format {form} must be text.", where, fix)
-        rows = _csv_rows(rows, where.below(1)) if form == "csv" else rows
+        rows = csv_rows(rows, where.below(1)) if form == "csv" else rows
     return {"rows": plain(rows), "format": form, "fixture": name and str(name)}
 
 
-def _csv_rows(text: str, where: Location) -> list[dict[str, str | None]]:
-    reader = csv.reader(io.StringIO(text), strict=True)
+def csv_rows(text: str, where: Location) -> list[dict[str, str | None]]:
+    first_line = text.lstrip().partition("\n")[0]
+    reader = csv.reader(
+        io.StringIO(text), delimiter=max(",;\t|", key=first_line.count), strict=True
+    )
     rows: list[dict[str, str | None]] = []
     try:
         lines = (cells for cells in reader if cells and (len(cells) > 1 or cells[0].strip()))
@@ -94,7 +97,7 @@ def _csv_rows(text: str, where: Location) -> list[dict[str, str | None]]:
                 dict.fromkeys(header) | {n: c or None for n, c in zip(header, cells, strict=False)}
             )
     except csv.Error as error:
-        fix = "Start with the header, separate with commas, and quote values that hold one."
+        fix = "Start with the header, and put quotes around values that hold the separator."
         raise ProjectError(
             f"Invalid CSV: {error}.", where.below(reader.line_num - 1), fix
         ) from None
@@ -142,7 +145,7 @@ def _loaded(test: Node, files: dict[str, SourceFile]) -> Node:
             fix = did_you_mean(name, files, "Put it in the folder tests/fixtures.")
             raise ProjectError(f"There is no fixture file {name}.", test.where, fix)
         text, where = file.read(), Location(file.shown_as, 1)
-        return fixture | {"rows": _csv_rows(text, where) if fixture["format"] == "csv" else text}
+        return fixture | {"rows": csv_rows(text, where) if fixture["format"] == "csv" else text}
 
     given, expect = test.details["given"], test.details["expect"]
     details = test.details | {"given": list(map(load, given)), "expect": load(expect)}

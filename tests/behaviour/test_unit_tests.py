@@ -150,7 +150,6 @@ def test_fixture_values_take_their_columns_types(project):
     [
         ({}, 1, "Add `- input: source('raw', 'orders')`"),
         ({ORDERS: {"rows": [{"totl": 1}]}}, 1, "Did you mean 'total'?"),
-        ({ORDERS: {"format": "csv", "rows": "id;total\n1;2"}}, 1, "with commas"),
         ({ORDERS: {"format": "csv", "rows": "id\n1,2"}}, 2, "the row has 2 values"),
         ({ORDERS: {"format": "csv", "fixture": "gone"}}, 2, "no fixture file gone.csv"),
         ({ORDERS: {"rows": "id\n1"}}, 2, "add `format: csv`"),

@@ -50,6 +50,7 @@ def add_metric(
         details={
             "label": str(entry.get("label") or name),
             "type": kind,
+            "metadata": None,
             "type_params": parameters,
             "filter": _filter(entry.get("filter")),
             "time_granularity": text(entry.get("time_granularity")),
@@ -170,6 +171,7 @@ def read_saved_query(file: YamlFile, written: YamlMap) -> None:
         "query_params": lists | picked(query, "limit") | {"where": _filter(query.get("where"))},
         "exports": [_export(file, export, node.config) for export in entry.entries("exports")],
         "group": node.config["group"],
+        "metadata": None,
     }
     metrics = tuple(map(Ref, lists["metrics"]))
     file.parsed.nodes.append(replace(node, metrics=metrics, details=details))

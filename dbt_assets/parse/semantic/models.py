@@ -74,6 +74,7 @@ def _add(file: YamlFile, entry: YamlMap) -> Node:
         description=description(entry),
         details=picked(entry, "model", "label", "primary_entity", "defaults")
         | {
+            "metadata": None,
             "entities": list(map(_entity, entry.entries("entities"))),
             "dimensions": list(map(_dimension, entry.entries("dimensions"))),
             "measures": list(map(_measure, entry.entries("measures"))),
