@@ -118,7 +118,7 @@ def _patterns(
         elif (secret, "name") not in known and is_read and not _COMMONPLACE.fullmatch(secret):
             before, after = r"(?<!\w)|(?<=\\[nt])", r"(?!\w)"
         else:
-            before = rf"""{_KEY_END}(?:=|[\\"']*\s*[:=]?\s*\\?["'{{])|://[^/\s:@]*:"""
+            before = rf"""{_KEY_END}(?:=|[\\"']*\s*(?:[:=]\s*)?\\?["'{{])|://[^/\s:@]*:"""
             after = r"""(?![\w.-])"""
         for spelling in _spellings(secret):
             pattern = f"(?P<before>{before}){re.escape(spelling)}{after}"

@@ -17,7 +17,7 @@ from dbt_assets.core.sql import name_subqueries
 from dbt_assets.engines.views import OwnViews
 
 _TRANSACTION_CONTROL = re.compile(r"\s*(begin|commit|rollback)(?:\s+transaction)?[\s;]*", re.I)
-_ENDS_IN_COMMIT = re.compile(r"[;\n]\s*commit(?:\s+transaction)?[\s;]*$", re.I)
+_ENDS_IN_COMMIT = re.compile(r"[;\n][ \t]*commit(?:\s+transaction)?[\s;]*$", re.I)
 _MAY_WRITE = re.compile(r"^(?!\s*(select|with)\b)|\b(into|update|delete|merge)\b|;\s*\S", re.I)
 BEFORE_SENDING: ContextVar[Callable[[str], str]] = ContextVar("before_sending", default=str)
 """What this thread's statements pass through on their way to the database."""

@@ -15,7 +15,7 @@ from dbt_assets.templating.invocation import Invocation
 # `begin` is often counted back from today, and changes no batch that exists.
 _DESCRIPTIVE = {"meta", "tags", "docs", "group", "access", "persist_docs", "freshness", "begin"}
 _JINJA = re.compile(r"{{.*?}}|{%.*?%}", re.DOTALL)
-_CALLED = re.compile(r"(\w+)\s*\(")
+_CALLED = re.compile(r"\b(\w+)\s*\(")
 _VAR = re.compile(r"""\bvar\(\s*['"]([^'"]+)""")
 
 
