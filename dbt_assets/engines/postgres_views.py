@@ -62,7 +62,10 @@ class Succession:
         connection, existing = self.connection, self.existing
         if not existing.is_table:  # a relation that it no longer reads may be being replaced too
             connection.send(catalog.take_own_turn(existing))
-        [(has_views, has_grants, has_retired)] = connection.query(catalog.survey(existing))
+        if not (found := connection.query(catalog.survey(existing))):  # dropped since we looked
+            connection.rename(staged, existing)
+            return
+        [(has_views, has_grants, has_retired)] = found
         if has_views:
             self._replace_beneath_views(staged, has_grants)
         else:

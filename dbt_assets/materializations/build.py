@@ -11,7 +11,7 @@ from dbt_assets.engines.connection import Connection, Reply
 from dbt_assets.engines.views import OwnView
 from dbt_assets.materializations.contract import Contract, has_contract
 from dbt_assets.materializations.finishing import finish_relation
-from dbt_assets.materializations.history import holds_history, refuse_takeover
+from dbt_assets.materializations.history import may_hold_history, refuse_takeover
 from dbt_assets.materializations.own_views import own_view
 from dbt_assets.materializations.python_model import FRAME, python_frame
 from dbt_assets.templating.run_scope import RunScope
@@ -108,7 +108,7 @@ class Build:
         target, existing = self.relation.incorporate(type=type), self.existing
         in_place = in_place and existing is not None and existing.type == type
         in_place |= type == "view" and not self.engine.facts.renames_views
-        if existing is None or (in_place and not holds_history(self.scope, existing)):
+        if existing is None or (in_place and not may_hold_history(self.scope, existing)):
             with self.connection.remaking(existing, self.own_view) if existing else nullcontext():
                 reply = create(target)
             self.engine.catalog.add(target)

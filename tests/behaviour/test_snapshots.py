@@ -244,6 +244,17 @@ def test_nothing_takes_over_a_snapshots_table(project, files):
     assert current(project) == [(1, "free")]
 
 
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_model_of_a_renamed_snapshot_does_not_take_its_old_table(project):
+    write_snapshot(project, TIMESTAMP)
+    record(project, (1, "free", JAN))
+    renamed = project.read("snapshots/history.sql").replace("history", "past")
+    model = "select * from {{ ref('past') }}"
+    project.write({"snapshots/history.sql": renamed, "models/history.sql": model})
+    assert "snapshot's history" in project.run("build", exits=1).output
+    assert project.relations()["history"] == "table"
+
+
 def test_a_model_that_copied_a_snapshots_columns_can_drop_them(project):
     write_snapshot(project, TIMESTAMP)
     record(project, (1, "free", JAN))

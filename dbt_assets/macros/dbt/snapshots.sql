@@ -245,3 +245,12 @@ from dbt_ranked where dbt_twin = 1 and dbt_twins > 1
 insert into {{ target }} ({{ insert_cols | join(', ') }})
 select {{ insert_cols | join(', ') }} from {{ source }} where dbt_change_type = 'insert'
 {%- endmacro %}
+
+
+{# Each column's name, its comment, and whether we may set that. Empty where there are none. #}
+{% macro default__column_comments_sql(relation) %}{% endmacro %}
+
+
+{% macro default__comment_on_column_sql(relation, column, text) -%}
+    comment on column {{ relation.render() }}.{{ adapter.quote(column) }} is {{ text_literal(text) }}
+{%- endmacro %}

@@ -10,6 +10,7 @@ from dbt_assets.engines.connection import Reply
 from dbt_assets.materializations import guards
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.columns import Columns
+from dbt_assets.materializations.history import label
 from dbt_assets.materializations.narrowing import kind_of
 from dbt_assets.materializations.schema_change import alter, fit, reconcile
 from dbt_assets.materializations.snapshot.plan import TIME_COLUMNS, Plan, plan_for
@@ -44,6 +45,7 @@ def _start(build: Build, sql: str) -> Reply:
     first = build.macro("snapshot_first_versions_sql", plan, f"(\n{query}\n)")
     reply = build.run(build.macro("get_create_table_as_sql", False, table, first))
     guards.check_keys(build, table, plan.keys, columns, unique=True)
+    label(build.scope, table, plan.meta["dbt_scd_id"])
     build.publish(table)
     if staged:
         build.connection.drop(staged)
@@ -57,6 +59,7 @@ def _continue(build: Build, sql: str, table: Relation) -> Reply:
     guards.require_stored_key(build, table, plan.keys, incoming, stored)
     if refined := _refine_dates(build, plan, source, table, stored):
         plan = plan_for(build, incoming, stored := refined)
+    label(build.scope, table, plan.meta["dbt_scd_id"])
     stored = reconcile(build, table, stored, incoming, "append_new_columns")
     stored = fit(build, source, incoming, table, stored)
     filled = Columns(build.engine, filter(incoming.like, stored))
