@@ -26,8 +26,11 @@ def pytest_generate_tests(metafunc):
     marker = metafunc.definition.get_closest_marker("engines")
     everywhere = "behaviour" in metafunc.definition.path.parts
     names = marker.args if marker else WAREHOUSES if everywhere else ["duckdb"]
-    chosen = metafunc.config.getoption("engines")
-    names = [n for n in names if (n in chosen.split(",") if chosen else WAREHOUSES[n].is_wanted())]
+    if chosen := metafunc.config.getoption("engines"):
+        names = [name for name in names if name in chosen.split(",")]
+    else:
+        names = [name for name in names if not (everywhere and WAREHOUSES[name].is_slow)]
+        names = [name for name in names if WAREHOUSES[name].is_wanted()]
     metafunc.parametrize("warehouse", [_case(metafunc, name) for name in names], indirect=True)
 
 

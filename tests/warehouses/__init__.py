@@ -14,3 +14,5 @@ WAREHOUSES = {
     "babelfish": Babelfish,
     "fabric-stand-in": FabricStandIn,
 }
+TSQL_SERVERS = ("sqlserver", "fabric", "babelfish")
+TSQL = (*TSQL_SERVERS, "fabric-stand-in")

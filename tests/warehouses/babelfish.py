@@ -1,6 +1,6 @@
 """Babelfish for PostgreSQL 4.2, a T-SQL server that speaks TDS and builds from source.
 
-The product has nothing for it. Three of its faults would stop most tests short of what they are
+The product has nothing for it. Four of its faults would stop most tests short of what they are
 about, so they are mended here, between the product and the driver. The rest are `gaps`.
 """
 
@@ -9,6 +9,7 @@ import threading
 from collections import defaultdict
 from contextlib import contextmanager, suppress
 from unittest.mock import patch
+from uuid import uuid4
 
 from msgspec import json
 from msgspec.structs import replace
@@ -20,14 +21,7 @@ from tests.warehouses.tsql import Server
 
 _HEX = """
     create function dbo.hex_digits(@bytes varbinary(16), @style int) returns varchar(32) as begin
-        declare @digits varchar(32) = '', @at int = 1, @byte int
-        while @at <= datalength(@bytes) begin
-            set @byte = cast(substring(@bytes, @at, 1) as int)
-            set @digits = @digits + substring('0123456789ABCDEF', @byte / 16 + 1, 1)
-                + substring('0123456789ABCDEF', @byte % 16 + 1, 1)
-            set @at = @at + 1
-        end
-        return nullif(@digits, '')
+        return upper(right(pg_catalog.format('%s', @bytes), 32))
     end
 """
 _READERS = """
@@ -53,6 +47,11 @@ def _mended_send(connection, sql, fetch=False, limit=None):
         if _send(connection, "select object_id('dbo.hex_digits')", True).rows == [(None,)]:
             _send(connection, _HEX)
         sql = sql.replace("convert(varchar(32), hashbytes(", "dbo.hex_digits(hashbytes(")
+    # It describes no query that starts with WITH.
+    if query := re.fullmatch(r"exec sp_describe_first_result_set N'(with\b.*)'", sql, re.DOTALL):
+        view = f"dbo.described_{uuid4().hex}"
+        _send(connection, f"exec('create view {view} as {query[1]}')")
+        sql = f"exec sp_describe_first_result_set N'select * from {view}'; drop view {view}"
     # Its views hold on to what they read, where T-SQL's only name it.
     if changed := _DISTURBS_VIEWS.match(sql):
         _set_views_aside(connection, changed[1])

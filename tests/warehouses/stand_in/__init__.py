@@ -15,10 +15,7 @@ from tests.warehouses.tsql import Tsql
 
 class FabricStandIn(Tsql):
     gaps = {}
-
-    @staticmethod
-    def is_wanted():
-        return False
+    is_slow = True
 
     @contextmanager
     def scratch(self, folder):

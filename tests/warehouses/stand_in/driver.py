@@ -213,7 +213,12 @@ class Cursor:
         self.session = session
 
     def execute(self, sql):
-        self.session.driver.raise_fault(sql)
+        try:
+            self.session.driver.raise_fault(sql)
+        except Error:
+            if self.session.in_transaction:  # as on Fabric, where any error ends the transaction
+                self.session.control("rollback")
+            raise
         self.sql, self.results = sql, self.session.batch(sql)
         self.description, self.rows, self.rowcount = None, [], -1
         self.nextset()

@@ -83,6 +83,8 @@ def check_tree(root):
             require(
                 nullability, "Keys are added by ALTER TABLE, and there are no defaults or checks"
             )
+        elif isinstance(node, exp.AddConstraint):
+            require(False, "A key must be NOT ENFORCED, and NONCLUSTERED unless it is foreign")
         elif isinstance(node, exp.AlterColumn):
             require(False, "ALTER COLUMN is in preview")
         elif isinstance(node, exp.Tuple) and not isinstance(node.parent, exp.Values):

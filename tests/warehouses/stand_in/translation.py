@@ -44,7 +44,7 @@ def translate(root):
 
 def _translated(node):
     match node:
-        case exp.Add():
+        case exp.Add() if not node.find(exp.Count, exp.Sum):  # overloads cannot see their types
             return exp.Anonymous(this="t_plus", expressions=[node.left, node.right])
         case exp.Div():
             return exp.Div(this=node.left, expression=node.right)

@@ -1,0 +1,110 @@
+"""Fabric's own faults and features, on the stand-in, and that the stand-in can say no."""
+
+import pytest
+
+from dbt_assets.core.errors import DatabaseError
+from tests.warehouses.stand_in.driver import Error
+
+pytestmark = pytest.mark.engines("fabric-stand-in")
+APPENDING = "{{ config(materialized='incremental') }} select 1 as id"
+
+
+@pytest.mark.parametrize(
+    ("statement", "error", "exits"),
+    [
+        ("^commit", Error.of(24556, "Snapshot isolation transaction aborted."), 0),
+        ("insert into", Error.of(24804, "Interrupted by a system update."), 0),
+        ("insert into", Error.of(10054, "TCP Provider: Error code 0x2746", "08S01"), 0),
+        ("^commit", Error.of(10054, "TCP Provider: Error code 0x2746", "08S01"), 1),
+        ("insert into", Error.of(8134, "Divide by zero, as in error (24556) here."), 1),
+    ],
+)
+def test_work_is_repeated_only_if_it_is_known_to_be_undone(
+    project, warehouse, statement, error, exits
+):
+    project.write({"models/log.sql": APPENDING})
+    project.run("run")
+    warehouse.driver.faults.append((statement, error))
+    project.run("run", exits=exits)
+    assert project.rows("log") == [(1,)] * (2 - exits)
+    assert project.relations() == {"log": "table"}
+
+
+def test_a_type_that_cannot_be_stored_gets_its_substitute(project, warehouse):
+    project.write({"models/log.sql": APPENDING})
+    refusal = "The data type 'datetime' is not supported in this edition of SQL Server."
+    warehouse.driver.faults.append((" into ", Error.of(24574, refusal)))
+    assert "Cast it to datetime2(6)" in project.run("run", exits=1).output
+
+
+def test_a_build_scans_no_catalog_view_that_ddl_locks(project, warehouse):
+    project.write({"models/log.sql": APPENDING, "models/v.sql": "select * from {{ ref('log') }}"})
+    for flags in ([], [], ["--full-refresh"]):
+        project.run("run", *flags)
+    reads = [s for s in warehouse.driver.statements if "sys." in s or "INFORMATION_SCHEMA" in s]
+    assert reads and all("object_id = object_id(" in s or ".sys.schemas" in s for s in reads)
+
+
+def test_keys_are_declared_not_enforced_through_rebuilds(project, warehouse):
+    def model(name, *constraints):
+        column = {"name": "id", "data_type": "int", "constraints": list(constraints)}
+        config = {"materialized": "table", "contract": {"enforced": True}}
+        entry = {"name": name, "config": config, "columns": [column]}
+        project.write({f"models/{name}.sql": "select 1 as id"})
+        project.write({f"models/{name}.yml": {"models": [entry]}})
+
+    model("people", {"type": "primary_key", "name": "pk"}, {"type": "check", "expression": "id>0"})
+    model("orders", {"type": "foreign_key", "to": "ref('people')", "to_columns": ["id"]})
+    project.run("run")
+    output = project.run("run").output
+    assert "does not support check" in output and "does not enforce primary_key" in output
+    assert project.query("select name from sys.key_constraints") == [("pk",)]
+    assert len(project.query("select name from sys.foreign_keys")) == 1
+
+
+def test_clone_copies_tables_and_points_at_views(project, tmp_path):
+    project.write({"models/log.sql": APPENDING, "models/v.sql": "select 1 as id"})
+    project.run("run")
+    (project.root / "target").rename(tmp_path / "state")
+    project.schema += "_dev"
+    project.configure_target(schema=project.schema)
+    project.run("clone", "--state", tmp_path / "state")
+    assert project.relations() == {"log": "table", "v": "view"}
+    assert project.rows("log") == [(1,)]
+
+
+def test_the_stand_in_refuses_what_fabric_does(project, warehouse):
+    project.source("t", "id int, ok boolean", [])
+    table = f"{project.schema}.raw_t"
+    wrong = [
+        "select * from (with a as (select 1 as n) select n from a) as q",
+        "with r as (select 1 as n union all select n from r) select n from r",
+        "select * from (select 1 as n)",
+        "select * from (select 1) as q",
+        "select true as n",
+        "select 1 = 1 as n",
+        "select now() as n",
+        "select 'a' || 'b' as n",
+        f"select id from {table} limit 1",
+        f"select id from {table} where ok",
+        f"select id from {table} group by 1",
+        f"select id from {table} where (id, id) in (select id, id from {table})",
+        f"select * from (select id from {table} order by id) as q",
+        f"select ID from {table}",
+        f"select id from {table.upper()}",
+        f"select cast(id as nvarchar(9)) as n into {table}_2 from {table}",
+        f"create table {table}_2 (id int primary key)",
+        f"create table {table}_2 (at datetime2(7))",
+        f"create view warehouse.{table}_2 as select 1 as n",
+        f"select 1 as n; create view {table}_2 as select 1 as n",
+        f"alter table {table} alter column id bigint",
+        f"alter table {table} add constraint k primary key (id)",
+        f"update {table} as t set id = 1",
+        f"insert into {table} (id) values {', '.join(['(1)'] * 1001)}",
+    ]
+    with project.engine() as engine:
+        for count, sql in enumerate(wrong, 1):
+            with pytest.raises(DatabaseError):
+                engine.connection.send(sql)
+            assert len(warehouse.driver.refused) == count, sql
+    warehouse.driver.refused.clear()
