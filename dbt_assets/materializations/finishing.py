@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 def finish_relation(build: Build, relation: Relation) -> None:
     if relation.is_table and has_contract(build.node):
+        if build.is_new:
+            build.scope.call("add_constraints", relation)
         build.scope.call("check_constraints", relation)
     if build.is_new and not relation.is_view and build.config.get("indexes"):
         build.scope.call("create_indexes", relation)

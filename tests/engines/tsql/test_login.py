@@ -185,8 +185,8 @@ def test_a_failed_sign_in_says_what_to_do(project, entra):
     assert "az login" in project.run("debug", exits=1).output
 
 
-def test_without_the_odbc_library_only_connecting_fails(project, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyodbc", None)
+def test_without_the_odbc_library_only_connecting_fails(project):
+    sys.modules["pyodbc"] = None  # the stand-in puts the real one back
     project.write({"models/a.sql": "select * from (with b as (select 1 n) select n from b) q"})
     project.run("parse")
     project.run("compile")
