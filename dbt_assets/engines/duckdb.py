@@ -149,7 +149,7 @@ class DuckDBConnection(Connection):
                 rows = self.cursor.fetchall() if limit is None else self.cursor.fetchmany(limit)
                 return Reply(columns=columns, rows=rows)
             count = self.cursor.fetchone() if columns == ["Count"] else None
-            return Reply(rows_affected=count[0] if count else None)
+            return Reply(f"OK {count[0]}", count[0]) if count else Reply()
         except duckdb.Error as error:
             if sql == "commit" and "no transaction is active" in str(error):
                 return Reply()  # a hook of several statements has committed already

@@ -50,15 +50,23 @@ class Namespace(Mapping[str, Any]):
 
 
 _DICT_ATTRIBUTES = frozenset(dir(dict))
+_SAFE_METHODS = frozenset(
+    (kind, name)
+    for kind in (dict, list, str)
+    for name in dir(kind)
+    if not name.startswith(("_", "format"))  # a format string can reach attributes
+)
 
 
 class _Sandbox(LimitedSandbox):
-    """Jinja's sandbox, with a short cut for what large packages do millions of times."""
+    """Jinja's sandbox, with short cuts for what large packages do millions of times."""
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         kind = type(obj)
         if kind is dict and attribute not in _DICT_ATTRIBUTES:
             return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        if (kind, attribute) in _SAFE_METHODS:
+            return getattr(obj, attribute)
         if Namespace in kind.__mro__:
             if (value := obj._find(attribute)) is not missing:
                 return value

@@ -137,16 +137,17 @@ class LimitedSandbox(SandboxedEnvironment):
         budget.left -= CALL_STEPS
         if budget.left < 0:
             raise budget.exhausted()
-        if type(function) is FunctionType and not function.__dict__:  # Jinja marks special ones
-            if kwargs:
-                kwargs.pop("_block_vars", None)
-                kwargs.pop("_loop_vars", None)
-            return function(*args, **kwargs)  # the short way, for what is done millions of times
-        if type(function) is not BuiltinFunctionType:
+        is_plain = type(function) is FunctionType and not function.__dict__  # Jinja marks others
+        if not (is_plain or type(function) is BuiltinFunctionType):
             return super().call(context, function, *args, **kwargs)
+        if kwargs:  # the short way, for what is done millions of times
+            kwargs.pop("_block_vars", None)
+            kwargs.pop("_loop_vars", None)
+        if is_plain:
+            return function(*args, **kwargs)
         _check_width(function.__name__, args)
         _sized(function.__self__)
-        return _sized(super().call(context, function, *args, **kwargs))
+        return _sized(function(*args, **kwargs))
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
         if operator == "+":

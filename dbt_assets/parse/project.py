@@ -71,6 +71,12 @@ class ProjectParser:
         """Packages' macros are compiled only if they are called, but users' own are checked now."""
         for macro in self.invocation.macros.packages[self.invocation.project.name].values():
             self.cache.get(macro.unique_id, checksum(macro.source), partial(_checked, macro))
+        for macro in self.invocation.macros.idle_overrides():
+            cause = (
+                f"The macro '{macro.name}' has no effect: built-in materializations do not call it."
+            )
+            fix = "Remove it, or call it from a materialization of your own."
+            self.invocation.warn(str(ProjectError(cause, macro.where, fix)), "UnusedMacroOverride")
 
     def _read_yaml(self, file: SourceFile) -> None:
         self.yaml_files[file.shown_as] = file
@@ -101,6 +107,7 @@ class ProjectParser:
         for draft in found:
             by_name.setdefault(draft.name, []).append(draft)
         matched: dict[str, Patch] = {}
+        root = self.invocation.project.name
         for (package, kind, stem), patch in self.patches.items():
             if kind in ("macro", OVERRIDE):
                 continue
@@ -110,14 +117,22 @@ class ProjectParser:
             )
             named = by_name.get(stem) or (by_name.get(patch.name, []) if is_latest else [])
             # The root project may describe a package's node, and dbt lets sections be mixed up.
+            if len(named) > 1:  # a node that replaces a disabled one inherits its description
+                named = [n for n in named if not self._is_switched_off(n)] or named
             named = [n for n in named if n.package == package] or named
             named = [n for n in named if n.kind == kind] or named
-            matched |= {draft.unique_id: patch for draft in named}
+            for draft in named:
+                if draft.package == package or draft.unique_id not in matched or package == root:
+                    matched[draft.unique_id] = patch
             if not named:
                 fix = did_you_mean(stem, by_name, "Add its file, or remove the entry.")
                 error = ProjectError(f"There is no {kind} '{stem}' to describe.", patch.where, fix)
                 self.invocation.warn(str(error), "NoNodeForYamlKey")
         return ((draft, matched.get(draft.unique_id)) for draft in found)
+
+    def _is_switched_off(self, draft: Node) -> bool:
+        """Whether a dbt_project.yml disables it."""
+        return self.node_parser.configs.resolve(draft.kind, draft.fqn).get("enabled") is False
 
     def _macro_properties(self) -> dict[str, dict[str, Any]]:
         return {

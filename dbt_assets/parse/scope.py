@@ -7,7 +7,7 @@ from dbt_assets.core.errors import TemplateError
 from dbt_assets.core.events import Message
 from dbt_assets.core.node import Macro, Node, Ref
 from dbt_assets.core.relation import Relation
-from dbt_assets.jinja.functions import REQUIRED, env_var
+from dbt_assets.jinja.functions import FUNCTIONS, REQUIRED, env_var
 from dbt_assets.parse.cache import Parsed
 from dbt_assets.templating.adapter import Adapter
 from dbt_assets.templating.api import Config
@@ -19,7 +19,6 @@ _VOLATILE = {
     "invocation_id",
     "invocation_args_dict",
     "dbt_metadata_envs",
-    "modules",
 }
 
 
@@ -35,6 +34,7 @@ class ParseScope(Scope):
         "execute": lambda scope: False,
         "flags": lambda scope: _FlagRecorder(scope),
         "graph": lambda scope: {},
+        "modules": lambda scope: _ModuleRecorder(scope),
         "selected_resources": lambda scope: [],
         **dict.fromkeys(
             ("load_result", "run_statement", "store_raw_result", "store_result", "write"),
@@ -119,3 +119,13 @@ class _FlagRecorder:
     def __getattr__(self, name: str) -> Any:
         self._scope.parsed.reads.add(f"flag:{name}")
         return getattr(self._scope.invocation.flags, name)
+
+
+class _ModuleRecorder:
+    def __init__(self, scope: ParseScope) -> None:
+        self._scope = scope
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "datetime":  # the only one that has a clock
+            self._scope.parsed.reads.add(f"volatile:{name}")
+        return getattr(FUNCTIONS["modules"], name)

@@ -16,6 +16,12 @@ from dbt_assets.project.project import Project
 BUILT_IN = Path(__file__).parent.parent / "macros"
 CORE = "dbt"
 _DEFAULT = "default__"
+_DONE_IN_PYTHON = (  # steps of dbt's materializations for which ours call no macro
+    *("build_snapshot_table", "build_snapshot_staging_table", "snapshot_staging_table"),
+    *("post_snapshot", "create_csv_table", "load_csv_rows", "reset_csv_table"),
+    *("process_schema_changes", "check_for_schema_changes", "sync_column_schemas"),
+    "get_merge_unique_key_match",
+)
 
 
 class MacroIndex:
@@ -80,6 +86,22 @@ class MacroIndex:
         """Whether a call to one of the `dbt` namespace's dispatched macros ends in users' code."""
         own = self.visible(package)[name].package != CORE
         return own or self.dispatch(name, CORE, package).package != CORE
+
+    def idle_overrides(self) -> list[Macro]:
+        """The root project's versions of dbt's macros that nothing would call."""
+        own = self.packages[self.project.name]
+        prefixes = ("", *(f"{prefix}__" for prefix in self.prefixes))
+        overrides = [
+            (step, own[prefix + step])
+            for step in _DONE_IN_PYTHON
+            for prefix in prefixes
+            if prefix + step in own
+        ]
+        return [
+            override
+            for step, override in overrides
+            if not any(step in m.source and step not in m.name for m in own.values())
+        ]
 
     def materialization(self, name: str) -> Macro:
         """Packages can add materializations, but only the root project replaces ours."""

@@ -60,3 +60,18 @@ def test_a_relative_duckdb_path_starts_at_the_project(project, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     project.run("run")
     assert (project.root / "local.duckdb").exists()
+
+
+def test_a_model_that_replaces_a_packages_own_inherits_its_description(project):
+    project.configure({"models": {"tools": {"+enabled": False}}})
+    described = {"models": [{"name": "rules", "description": "What is allowed."}]}
+    project.write(
+        {
+            "dbt_packages/tools/dbt_project.yml": {"name": "tools"},
+            "dbt_packages/tools/models/rules.sql": "select 1 as n",
+            "dbt_packages/tools/models/rules.yml": described,
+            "models/rules.sql": "select 2 as n",
+        }
+    )
+    node = project.node("rules")
+    assert (node.package, node.description) == ("shop", "What is allowed.")

@@ -90,3 +90,10 @@ def test_a_node_depends_on_the_macros_that_it_calls_itself(project):
     )
     depends_on = project.load().graph["nodes"]["model.shop.a"]["depends_on"]
     assert depends_on["macros"] == ["macro.shop.outer", "macro.dbt.type_string"]
+
+
+def test_an_override_that_nothing_calls_is_pointed_out(project):
+    project.write({"macros/own.sql": macro("duckdb__load_csv_rows", "")})
+    assert "macros/own.sql:1: The macro 'duckdb__load_csv_rows'" in project.run("parse").output
+    project.write({"macros/caller.sql": macro("caller", "{{ load_csv_rows() }}")})
+    assert "no effect" not in project.run("parse").output

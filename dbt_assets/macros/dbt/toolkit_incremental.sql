@@ -59,3 +59,8 @@
 {% macro default__create_columns(relation, columns) %}
     {%- do alter_relation_add_remove_columns(relation, columns, none) -%}
 {% endmacro %}
+
+
+{% macro default__get_merge_unique_key_match(source_unique_key, target_unique_key) -%}
+    {{ dbt.equals(source_unique_key, target_unique_key) }}
+{%- endmacro %}
