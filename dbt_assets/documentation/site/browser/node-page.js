@@ -47,7 +47,7 @@ function facts(node) {
     node.column && ["Column", node.column],
     ...(node.facts ?? []).map(([label, text]) => [label, label === "Relation" ? h("code", text) : text]),
     url && ["Link", /^https?:\/\//i.test(url) ? h("a", { href: url, target: "_blank" }, url) : url],
-    result && ["Last run", [statusChip(node), ` ${when(result.at)}, in ${(result.seconds ?? 0).toFixed(2)} s`]],
+    result && result.status !== "no-op" && ["Last run", [statusChip(node), ` ${when(result.at)}, in ${(result.seconds ?? 0).toFixed(2)} s`]],
     result?.failures > 0 && ["Failing rows", result.failures.toLocaleString("en")],
   ].filter(Boolean);
   return all.length > 0 && h("dl.facts", all.map(([label, value]) => h("div", h("dt", label), h("dd", value))));
