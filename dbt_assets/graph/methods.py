@@ -139,7 +139,9 @@ METHODS: dict[str, Method] = {
     "tag": lambda node, value: any(fnmatchcase(tag, value) for tag in node.tags),
     "package": lambda node, value: fnmatchcase(node.package, value),
     "resource_type": _resource_type,
-    "group": lambda node, value: fnmatchcase(node.config.get("group") or "", value),
+    "group": lambda node, value: any(
+        fnmatchcase(g, value) for g in as_list(node.config.get("group"))
+    ),
     "access": lambda node, value: node.kind == "model" and node.config["access"] == value,
     **{k: _named(k) for k in ("exposure", "metric", "semantic_model", "saved_query", "unit_test")},
     "function": _named("function"),

@@ -58,6 +58,8 @@ def manifest_entry(node: Node, engine: Engine) -> dict[str, Any]:
         del entry[key]
     if node.kind == "seed":
         entry["depends_on"] = {"macros": list(node.direct_macros)}
+        if node.checksum == node.file:  # it is too large to hash
+            entry["checksum"]["name"] = "path"
     return entry
 
 

@@ -42,24 +42,22 @@ EVERYTHING = Criterion("fqn", "*")
 
 
 def parse_selection(select: Sequence[str] = (), exclude: Sequence[str] = ()) -> Spec:
-    included = _union(select, None) if select else EVERYTHING
-    return Combination("difference", (included, _union(exclude, "eager"))) if exclude else included
+    included = _union(select) if select else EVERYTHING
+    return Combination("difference", (included, _union(exclude))) if exclude else included
 
 
-def parse_criterion(text: str, indirect: Indirect | None = None) -> Criterion:
+def parse_criterion(text: str) -> Criterion:
     match = _CRITERION.fullmatch(text)
     if not match or not match["value"] or (match["at"] and (match["up"] or match["down"])):
         fix = "Write a name or method:value, with @ or + around it, such as +orders or tag:daily."
         raise ProjectError(f"Cannot read the selector '{text}'.", fix=fix)
     method, value = match["method"] or _implied_method(match["value"]), match["value"]
-    return Criterion(
-        method, value, _depth(match["up"]), _depth(match["down"]), bool(match["at"]), indirect
-    )
+    return Criterion(method, value, _depth(match["up"]), _depth(match["down"]), bool(match["at"]))
 
 
-def _union(texts: Sequence[str], indirect: Indirect | None) -> Spec:
+def _union(texts: Sequence[str]) -> Spec:
     words = [word.split(",") for text in texts for word in text.split()]
-    parts = [tuple(parse_criterion(text, indirect) for text in word) for word in words]
+    parts = [tuple(map(parse_criterion, word)) for word in words]
     return Combination("union", tuple(Combination("intersection", part) for part in parts))
 
 

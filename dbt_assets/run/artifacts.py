@@ -16,6 +16,8 @@ from dbt_assets.graph.node_dict import node_dict
 from dbt_assets.templating.invocation import Invocation
 from dbt_assets.templating.statements import Response
 
+encode_json = msgspec.json.Encoder(enc_hook=str).encode
+
 
 def write_artifact(invocation: Invocation, name: str, schema: str, content: dict[str, Any]) -> None:
     if not invocation.options.write_json:
@@ -29,7 +31,7 @@ def write_artifact(invocation: Invocation, name: str, schema: str, content: dict
         "env": invocation.metadata_envs,
     }
     artifact = content | {"metadata": metadata | content.get("metadata", {})}
-    text = msgspec.json.encode(artifact, enc_hook=str).decode()
+    text = encode_json(artifact).decode()
     with suppress(OSError):  # a read-only project still runs
         write_atomically(invocation.project.target_path / name, scrub(text).encode())
 

@@ -4,14 +4,18 @@ from collections.abc import Iterable
 from hashlib import md5
 from typing import Any
 
+from msgspec import Raw
+
 from dbt_assets.core.events import Result
 from dbt_assets.core.node import Doc, Macro
 from dbt_assets.graph.macro_calls import MacroCalls
 from dbt_assets.graph.named import read_selectors
 from dbt_assets.graph.node_dict import SECTIONS, manifest_entry
-from dbt_assets.run.artifacts import write_artifact
+from dbt_assets.run.artifacts import encode_json, write_artifact
 from dbt_assets.run.target_folder import TargetFolder
 from dbt_assets.templating.invocation import Invocation
+
+_COMPILED = ("model", "snapshot", "test", "analysis", "operation", "function")
 
 
 def write_manifest(invocation: Invocation, results: Iterable[Result] = ()) -> None:
@@ -20,18 +24,24 @@ def write_manifest(invocation: Invocation, results: Iterable[Result] = ()) -> No
     manifest, engine, dag = invocation.manifest, invocation.engine, invocation.dag
     content: dict[str, Any] = {name: {} for name in ("nodes", "disabled", *SECTIONS.values())}
     groups: dict[str, list[str]] = {group.name: [] for group in manifest.of_kind("group")}
+    compiled = {r.node.unique_id: r.compiled_code for r in results if r.node.kind in _COMPILED}
+    folder = TargetFolder(invocation.project)
     for unique_id, node in manifest.nodes.items():
-        content[SECTIONS.get(node.kind, "nodes")][unique_id] = manifest_entry(node, engine)
+        entry = manifest_entry(node, engine)
+        if (code := compiled.get(unique_id)) is not None:
+            path = folder.shown("compiled", node)
+            entry |= {"compiled": True, "compiled_code": code, "compiled_path": path}
+        # Holding all entries as objects until the end would cost twice the time.
+        content[SECTIONS.get(node.kind, "nodes")][unique_id] = Raw(encode_json(entry))
         if group := node.config.get("group"):
             groups.setdefault(group, []).append(unique_id)
     for node in manifest.disabled:
         content["disabled"].setdefault(node.unique_id, []).append(manifest_entry(node, engine))
-    _add_compiled_code(invocation, content["nodes"], results)
 
     macros, project = invocation.macros, invocation.project
     calls = MacroCalls(macros.packages, project.name, macros.prefixes)
     content |= {
-        "macros": {m.unique_id: _macro(m, calls, manifest.macro_properties) for m in macros},
+        "macros": {m.unique_id: _macro(m, calls, invocation) for m in macros},
         "docs": {entry["unique_id"]: entry for entry in map(_doc, manifest.docs)},
         "selectors": {name: found.written for name, found in read_selectors(project).items()},
         "parent_map": {k: v for k, v in dag.parents.items() if k not in content["groups"]},
@@ -48,22 +58,12 @@ def write_manifest(invocation: Invocation, results: Iterable[Result] = ()) -> No
     write_artifact(invocation, "manifest.json", "manifest/v12", content)
 
 
-def _add_compiled_code(
-    invocation: Invocation, entries: dict[str, Any], results: Iterable[Result]
-) -> None:
-    folder = TargetFolder(invocation.project)
-    for result in results:
-        entry = entries.get(result.node.unique_id)
-        if entry and result.compiled_code is not None and result.node.kind != "seed":
-            entry["compiled"], entry["compiled_code"] = True, result.compiled_code
-            entry["compiled_path"] = folder.shown("compiled", result.node)
-
-
-def _macro(macro: Macro, calls: MacroCalls, described: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    properties = described.get(macro.unique_id, {})
+def _macro(macro: Macro, calls: MacroCalls, invocation: Invocation) -> dict[str, Any]:
+    properties = invocation.manifest.macro_properties.get(macro.unique_id, {})
+    is_built_in = macro.package in invocation.macros.built_in
     return _resource("macro", macro) | {
         "macro_sql": macro.source,
-        "depends_on": {"macros": calls.of_macro(macro)},
+        "depends_on": {"macros": [] if is_built_in else calls.of_macro(macro)},
         "description": properties.get("description", ""),
         "meta": properties.get("meta") or {},
         "docs": properties.get("docs") or {"show": True, "node_color": None},

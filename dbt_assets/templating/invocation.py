@@ -1,20 +1,18 @@
 """Everything that the nodes of one command, or of one Dagster run, share."""
 
 import os
-from contextlib import nullcontext
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
 
-from dbt_assets.core.errors import ProjectError, blaming
+from dbt_assets.core.errors import blaming
 from dbt_assets.core.events import Message, Notify
 from dbt_assets.core.manifest import Manifest
 from dbt_assets.core.options import Options
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.time import now
 from dbt_assets.core.warning_rules import WarningRules
-from dbt_assets.core.yaml import YamlMap
 from dbt_assets.engines import engine_for
 from dbt_assets.graph.dag import Dag
 from dbt_assets.graph.node_dict import SECTIONS, manifest_entry
@@ -58,19 +56,11 @@ class Invocation:
         self.ephemeral_ctes: dict[str, dict[str, str]] = {}
 
     def warn(self, text: str, name: str) -> None:
-        if self.warning_rules.is_error(name):
-            raise ProjectError(f"{text}\nThis warning ({name}) is configured to be an error.")
-        if not self.warning_rules.is_silenced(name):
-            self.notify(Message("warn", text, name))
+        self.warning_rules.apply(Message("warn", text, name), self.notify)
 
     @cached_property
     def warning_rules(self) -> WarningRules:
-        strict, rules = self.options.warn_error, self.options.warn_error_options
-        flags = self.project.flags
-        strict = bool(flags.get("warn_error")) if strict is None else strict
-        written = flags.mapping("warn_error_options") if rules is None else rules
-        with blaming(written.where()) if isinstance(written, YamlMap) else nullcontext():
-            return WarningRules(strict, written)
+        return WarningRules.of(self.options, self.project.flags)
 
     @cached_property
     def dag(self) -> Dag:
