@@ -1,5 +1,7 @@
 """What users of Fabric and SQL Server have had the most trouble with."""
 
+import re
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import datetime
 from hashlib import md5
 
@@ -147,16 +149,13 @@ def test_debug_tells_faults_apart(project, settings, diagnosis):
     assert diagnosis in project.run("debug", exits=1).output
 
 
-@pytest.mark.engines(*TSQL_SERVERS)
-def test_a_failure_cancels_the_running_query(project):
-    endless = "select max(a.n + b.n + c.n) as n from numbers a, numbers b, numbers c"
-    numbers = "select generated_number as n from ({{ dbt.generate_series(99999) }}) as s"
-    project.write(
-        {
-            "models/endless.sql": f"{TABLE} with numbers as ({numbers}) {endless}",
-            "models/first.sql": "select 1 as id",
-            "models/then_fails.sql": "select missing from {{ ref('first') }}",
-        }
-    )
-    project.run("run", "--fail-fast", exits=1)
-    assert project.relations() == {"first": "view"}
+@pytest.mark.engines("sqlserver", "fabric", "fabric-stand-in")  # Babelfish would never stop
+def test_another_thread_can_cancel(project):
+    project.source("t", "n int", [(n,) for n in range(1000)])
+    tables = ", ".join(f"{project.schema}.raw_t as {alias}" for alias in "abcde")
+    endless = f"select max(a.n + b.n + c.n + d.n + e.n) as n from {tables}"
+    with project.engine() as engine, ThreadPoolExecutor() as pool:
+        running = pool.submit(engine.connection.query, endless)
+        while not wait([running], 0.1).done:
+            engine.cancel()
+    assert re.search("cancel|interrupt", str(running.exception()), re.IGNORECASE)

@@ -39,6 +39,7 @@ class TsqlConnection(OdbcConnection):
 
     def __init__(self, engine: Tsql) -> None:
         self.engine = engine
+        self._locks = 0
         self._open()
 
     def _open(self) -> None:
@@ -69,12 +70,16 @@ class TsqlConnection(OdbcConnection):
     @contextmanager
     def lock(self, relation: Relation) -> Iterator[None]:
         """Between nodes a session holds nothing, so that is when it takes a newer token."""
-        if time.time() >= self._renew_at and not self.in_transaction:
+        if time.time() >= self._renew_at and not (self.in_transaction or self._locks):
             self.close()
             self.broken = True
             self._open()
             self.broken = False
-        yield
+        self._locks += 1
+        try:
+            yield
+        finally:
+            self._locks -= 1
 
     def schemas(self, database: str | None) -> list[str]:
         query = f"select name from {system_views(database)}.schemas{self.SCAN_HINT}"

@@ -83,6 +83,7 @@ class Tsql(ServerEngine):
             return statements.in_database(relation.database, self.database, self.accepted(sql))
 
         return {
+            "accepted": self.accepted,
             "drop_sql": partial(statements.drop, current=self.database),
             "rename_sql": partial(statements.rename, current=self.database),
             "in_database": in_database,

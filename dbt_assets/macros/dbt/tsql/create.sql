@@ -15,8 +15,11 @@ select dbt_query.* into {{ relation.render() }} from (
 {% macro tsql__create_view_as(relation, sql) -%}
     {%- set create = 'create view ' ~ relation.include(database=false).render() ~ ' as\n' ~ sql -%}
     {%- set create = adapter.in_database(relation, create) -%}
-    {{ tsql_header() ~ "exec(N'" ~ dbt.escape_single_quotes(create) ~ "')" if tsql_header() else create }}
+    {{ tsql_header() ~ tsql_own_batch(create) if tsql_header() else create }}
 {%- endmacro %}
+
+
+{% macro tsql_own_batch(sql) %}exec(N'{{ dbt.escape_single_quotes(adapter.accepted(sql)) }}'){% endmacro %}
 
 
 {% macro tsql_header() -%}

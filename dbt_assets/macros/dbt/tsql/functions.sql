@@ -9,6 +9,9 @@
 {%- endmacro %}
 
 
+{% macro tsql__get_true_sql() %}{{ return('1 = 1') }}{% endmacro %}
+
+
 {% macro tsql__any_value(expression) %}min({{ expression }}){% endmacro %}
 
 

@@ -11,6 +11,16 @@
 {% macro tsql__get_rename_sql(relation, new_name) %}{{ adapter.rename_sql(relation, new_name) }}{% endmacro %}
 
 
+{# A view is not renamed, and its CREATE needs a batch of its own. #}
+{% macro tsql__get_replace_sql(existing_relation, target_relation, sql) -%}
+    {%- if not target_relation.is_view -%}
+        {{ return(dbt.default__get_replace_sql(existing_relation, target_relation, sql)) }}
+    {%- endif -%}
+    {{ get_drop_sql(existing_relation) }};
+    {{ tsql_own_batch(get_create_view_as_sql(target_relation, sql)) }}
+{%- endmacro %}
+
+
 {% macro tsql__qualified_schema(relation) %}{{ adapter.quote(relation.schema) }}{% endmacro %}
 
 
