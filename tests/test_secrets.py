@@ -89,6 +89,15 @@ def test_credentials_are_found_inside_urls_and_connection_strings(monkeypatch, t
     assert secrets.scrub(text.format(secret)) == text.format(secrets.MASK)
 
 
+def test_a_secret_in_duckdbs_settings_is_not_quoted_by_its_error(project, monkeypatch):
+    monkeypatch.setenv("DBT_ENV_SECRET_X", WORD)
+    project.configure_target(settings={"threads": "{{ env_var('DBT_ENV_SECRET_X') | upper }}"})
+    project.write({"models/a.sql": "select 1 as id"})
+    written = everything_written(project, project.run("build", exits=2))
+    assert secrets.MASK in written
+    assert WORD not in written
+
+
 @given(st.text("ab'\"\\/%é \n{", max_size=8))
 def test_json_stays_valid_and_loses_the_secret(tail):
     secret = f"k3y!{tail}x"

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from dbt_assets.core.column import Column
 from dbt_assets.core.csv_rows import MAX_ROW_MB, CsvRows
-from dbt_assets.core.errors import DatabaseError, UnreachableError
+from dbt_assets.core.errors import DatabaseError, UnreachableError, blaming
 from dbt_assets.core.events import Message, Notify
 from dbt_assets.core.node import Node
 from dbt_assets.core.relation import Relation
@@ -77,7 +77,8 @@ class DuckDB(Engine):
         connection = DuckDBConnection(self._instance.cursor(), self)
         search_path = {"file_search_path": self.target.project_root}
         for name, value in (search_path | self.settings.settings).items():
-            connection.send(f"set {name} = {literal(str(value))}")
+            with blaming(self.target.settings.where("settings")):
+                connection.send(f"set {name} = {literal(str(value))}")
         return connection
 
     def cancel(self) -> None:

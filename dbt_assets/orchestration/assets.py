@@ -60,7 +60,7 @@ def _common(project: DbtProject, node: Node) -> dict[str, Any]:
         "description": _description(node),
         "group_name": names.identifier(group),
         "owners": list(dict.fromkeys(map(names.owner, _owners(project, node)))),
-        "tags": dict.fromkeys(map(names.tag, node.tags), ""),
+        "tags": dict.fromkeys(map(names.tag, map(scrub, node.tags)), ""),
         "metadata": _metadata(project, node),
     }
 
@@ -105,7 +105,7 @@ def _metadata(project: DbtProject, node: Node) -> dict[str, Any]:
     if node.columns:
         found["dagster/column_schema"] = metadata.documented_columns(node)
     if (url := str(node.details.get("url"))).startswith(("https://", "http://")):
-        found["url"] = dg.MetadataValue.url(url)
+        found["url"] = dg.MetadataValue.url(scrub(url))
     return found
 
 

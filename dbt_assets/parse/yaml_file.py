@@ -4,6 +4,7 @@ from typing import Any
 
 from dbt_assets.core.errors import Location, TemplateError, did_you_mean
 from dbt_assets.core.node import Doc, Kind, Node
+from dbt_assets.core.secrets import scrub
 from dbt_assets.core.values import as_list, plain
 from dbt_assets.core.yaml import YamlMap, load_mapping
 from dbt_assets.jinja.functions import missing_var
@@ -83,7 +84,8 @@ def _is_rendered_later(keys: KeyPath) -> bool:
 
 
 def description(entry: YamlMap) -> str:
-    return str(entry.get("description") or "")
+    """It goes to docs, to Dagster and into comments in the database."""
+    return scrub(str(entry.get("description") or ""))
 
 
 def config_of(entry: YamlMap, *outside: str) -> dict[str, Any]:
