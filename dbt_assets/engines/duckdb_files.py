@@ -1,6 +1,8 @@
 """Sources that are files, or any other expression that DuckDB can select from."""
 
+from collections.abc import Callable
 from string import Template
+from typing import Any
 
 from msgspec.structs import asdict
 
@@ -9,7 +11,7 @@ from dbt_assets.core.node import Node
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import literal
 
-_FORMATTERS = {
+_FORMATTERS: dict[str, Callable[[str, dict[str, Any]], str]] = {
     "newstyle": lambda text, names: text.format_map(names),
     "oldstyle": lambda text, names: text % names,
     "template": lambda text, names: Template(text).substitute(names),
@@ -38,5 +40,5 @@ def with_external_location(source: Node, relation: Relation) -> Relation:
         fix = "Use {name}, {identifier} or {schema}. For other braces, set `formatter: template`."
         raise ProjectError(cause, source.where, fix) from None
     is_sql = "(" in location or location.startswith("'")
-    fields = asdict(relation) | {"type": "external"}
+    fields: dict[str, Any] = asdict(relation) | {"type": "external"}
     return ExternalRelation(**fields, location=location if is_sql else literal(location))

@@ -93,6 +93,8 @@ class Build:
 
     def stage(self, query: str, suffix: str = "__dbt_tmp") -> Relation:
         """The query's rows in a temporary table. It goes with a rollback, or `connection.drop`."""
+        if has_contract(self.node) and query == self.sql:
+            query = self.macro("with_contracted_numbers", query)
         table = self.relation.incorporate(type="table")
         staged: Relation = self.scope.call("make_temp_relation", table, suffix)
         self.run(self.macro("get_create_table_as_sql", True, staged, query))

@@ -8,21 +8,31 @@ from typing import TYPE_CHECKING
 from dbt_assets.core.errors import DataError
 from dbt_assets.core.relation import Relation
 from dbt_assets.materializations.contract import has_contract
+from dbt_assets.parse.contracts import all_constraints
 
 if TYPE_CHECKING:
     from dbt_assets.materializations.build import Build
 
 
 def finish_relation(build: Build, relation: Relation) -> None:
-    if relation.is_table and has_contract(build.node):
-        if build.is_new:
-            build.scope.call("add_constraints", relation)
-        build.scope.call("check_constraints", relation)
+    if has_contract(build.node):
+        _check_constraints(build, relation)
     if build.is_new and not relation.is_view and build.config.get("indexes"):
         build.scope.call("create_indexes", relation)
     _describe_and_grant(build, relation)
     if alias := build.node.pointer_alias:
         _describe_and_grant(build, _point_at(build, alias))
+
+
+def _check_constraints(build: Build, relation: Relation) -> None:
+    if relation.is_table:
+        if build.is_new:
+            build.scope.call("add_constraints", relation)
+        build.scope.call("check_constraints", relation)
+    elif any(constraint["warn_unsupported"] for constraint in all_constraints(build.node)):
+        text = f"{build.node.where}: Only a table can have constraints, so these have no effect."
+        fix = "Set `warn_unsupported: false` to silence this."
+        build.scope.warn(f"{text} {fix}", "UnsupportedConstraintMaterialization")
 
 
 def _describe_and_grant(build: Build, relation: Relation) -> None:

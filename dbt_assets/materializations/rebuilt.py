@@ -3,6 +3,7 @@
 from dbt_assets.core.events import Result
 from dbt_assets.engines.connection import Reply
 from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.contract import has_contract
 
 
 def view(build: Build) -> Result:
@@ -20,9 +21,11 @@ def table(build: Build) -> Result:
 def replace_with_query(build: Build, type: str, sql: str) -> Reply:
     macros, name = build.scope.invocation.macros, f"create_{type}_as"
     overridden = any(macros.is_overridden(m, build.node.package) for m in (name, f"get_{name}_sql"))
+    # A contract's table is made empty and then filled, by a query that may read the old one.
+    is_one_statement = not overridden and not (type == "table" and has_contract(build.node))
     not_temporary = [False] if type == "table" else []
     return build.replace(
         type,
         lambda relation: build.run(build.macro(f"get_{name}_sql", *not_temporary, relation, sql)),
-        in_place=build.engine.facts.creates_or_replaces and not overridden,
+        in_place=build.engine.facts.creates_or_replaces and is_one_statement,
     )

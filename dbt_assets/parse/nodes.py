@@ -19,6 +19,8 @@ Layer = Mapping[str, Any]
 
 def render_code(scope: ParseScope) -> None:
     scope.render(scope.node.code, mode="lenient")
+    for overload in scope.node.details.get("overloads", ()):
+        scope.render(overload["raw_body"], mode="lenient")
     for call in referenced_calls(scope.node):
         scope.render(f"{{{{ {call} }}}}", mode="lenient")
 

@@ -12,11 +12,12 @@ from dbt_assets.parse.cache import Patch
 from dbt_assets.parse.code_files import patched
 from dbt_assets.parse.contracts import constraints_of
 from dbt_assets.parse.data_tests import Subject, read_tests
+from dbt_assets.parse.functions import signatures
 from dbt_assets.parse.semantic.models import read_embedded
 from dbt_assets.parse.yaml_file import TEST_KEYS, YamlFile, columns_of, config_of, description
 
 _OUTSIDE_CONFIG = ("meta", "docs", "access", "group")
-_DETAILS = ("deprecation_date", "time_spine", "arguments", "returns")
+_DETAILS = ("deprecation_date", "time_spine", "arguments")
 
 
 def read_patch(kind: str, file: YamlFile, written: YamlMap) -> None:
@@ -24,18 +25,8 @@ def read_patch(kind: str, file: YamlFile, written: YamlMap) -> None:
 
 
 def read_function(file: YamlFile, written: YamlMap) -> None:
-    entry = file.rendered(written)
-    if entry.get("overloads"):
-        fix = "Give each signature a function of its own."
-        raise ProjectError("Function `overloads` are not supported.", entry.where("overloads"), fix)
-    arguments = entry.entries("arguments")
-    for typed in (*arguments, entry.mapping("returns")):
-        if not typed.get("data_type"):
-            cause = f"The arguments and `returns` of {entry['name']} each need a `data_type`."
-            raise ProjectError(cause, typed.start)
-    patch = _patch("function", file, written)
-    patch.details["arguments"] = [{"default_value": None} | plain(a) for a in arguments]
-    file.parsed.patches.append(patch)
+    details = signatures(file.rendered(written))
+    file.parsed.patches.append(_patch("function", file, written, details=details))
 
 
 def read_snapshot(file: YamlFile, written: YamlMap) -> None:
@@ -77,7 +68,7 @@ def _patch(
 ) -> Patch:
     entry = file.rendered(written)
     name, columns = str(entry["name"]), entry.entries("columns")
-    details = (details or {}) | {key: plain(entry[key]) for key in _DETAILS if key in entry}
+    details = {key: plain(entry[key]) for key in _DETAILS if key in entry} | (details or {})
     if (date := details.get("deprecation_date")) is not None:
         details["deprecation_date"] = _deprecation_date(date, entry)
     if kind == "model" and "constraints" in entry:

@@ -14,6 +14,7 @@ from dbt_assets.jinja.blocks import blocks
 from dbt_assets.jinja.render import check_syntax, render
 from dbt_assets.parse.cache import ParseCache, Parsed, Patch
 from dbt_assets.parse.code_files import code_files, drafts, hook_drafts, parse_draft
+from dbt_assets.parse.functions import fold_overloads
 from dbt_assets.parse.link import link
 from dbt_assets.parse.nodes import NodeParser
 from dbt_assets.parse.properties import parse_properties
@@ -50,7 +51,7 @@ class ProjectParser:
             for draft in drafts(kind, file)
         ]
         found += [draft for package in self.packages for draft in hook_drafts(package)]
-        for draft, patch in self._with_patches(found):
+        for draft, patch in self._with_patches(fold_overloads(found, self.patches.values())):
             inputs = checksum(msgspec.json.encode((draft, patch)).decode())
             parse = partial(parse_draft, self.node_parser, draft, patch)
             self._keep(self.cache.get(f"{draft.unique_id} {draft.file}", inputs, parse))

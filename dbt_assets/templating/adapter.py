@@ -183,7 +183,8 @@ class Adapter:
     @_while_parsing(list)
     def stored_columns(self, relation: Relation) -> list[Column]:
         """The database's own answer, which the macro `get_columns_in_relation` gives by default."""
-        if relation.is_cte or (relation.schema and self._engine.catalog.get(relation) is None):
+        is_listed = relation.schema and relation.type != "external"
+        if relation.is_cte or (is_listed and self._engine.catalog.get(relation) is None):
             return []
         return self._engine.connection.columns(relation)
 

@@ -80,3 +80,26 @@ def test_a_foreign_key_orders_the_build_and_holds_through_rebuilds(project):
 def test_a_contract_that_cannot_hold_is_refused_while_parsing(project, column, message):
     contracted(project, "select 1 as id", [column])
     assert message in project.run("parse", exits=2).output
+
+
+def test_a_table_with_a_contract_can_read_its_old_rows(project):
+    contracted(project, "select 1 as id", [ID])
+    project.run("run")
+    project.write({"models/orders.sql": "select id from {{ this }} union all select 2 as id"})
+    project.run("run")
+    assert project.rows("orders") == [(1,), (2,)]
+
+
+@pytest.mark.engines("postgres")
+def test_every_increment_gets_the_contracts_scale(project):
+    price = {"name": "price", "data_type": "numeric(10,2)"}
+    contracted(project, "select 1.256 as price", [price], "incremental")
+    project.run("run")
+    project.run("run")
+    assert project.rows("orders", "cast(price as text)") == [("1.26",), ("1.26",)]
+
+
+@pytest.mark.engines("duckdb")
+def test_constraints_on_a_view_bring_a_warning(project):
+    contracted(project, "select 1 as id", [ID | {"constraints": [{"type": "unique"}]}], "view")
+    assert "Only a table can have constraints" in project.run("run").output

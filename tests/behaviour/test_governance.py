@@ -84,3 +84,19 @@ def test_a_function_is_built_before_the_models_that_call_it(project):
         project.write({"functions/scaled.sql": body})
         assert project.run("build").statuses == {"scaled": "success", "orders": "success"}
         assert project.rows("orders") == [(total,)]
+
+
+@pytest.mark.engines("postgres")
+def test_a_function_can_have_overloads(project):
+    overload = {"defined_in": "size_of_text", "arguments": [{"name": "x", "data_type": "text"}]}
+    entry = {"name": "size", "arguments": [{"name": "x", "data_type": "int"}]}
+    entry |= {"returns": {"data_type": "int"}, "overloads": [overload]}
+    project.write(
+        {
+            "functions/a.yml": {"functions": [entry]},
+            "functions/size.sql": "select abs(x)",
+            "functions/size_of_text.sql": "select length(x)",
+        }
+    )
+    assert project.run("build").statuses == {"size": "success"}
+    assert project.query("select {schema}.size(-7), {schema}.size(text 'ab')") == [(7, 2)]

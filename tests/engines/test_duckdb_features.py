@@ -14,6 +14,8 @@ def external(project, sql="select 1 as id, 'a' as kind", **config):
 def test_the_profile_attaches_databases_and_sets_up_the_session(project):
     project.configure_target(
         attach=[{"path": "other.duckdb", "alias": "archive"}],
+        keep_open=True,
+        retries={"max_attempts": 3},
         extensions=["json", {"name": "parquet"}],
         settings={"default_order": "desc"},
         secrets=[{"type": "http", "name": "api", "bearer_token": "it's-hunter2"}],

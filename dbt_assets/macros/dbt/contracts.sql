@@ -55,6 +55,18 @@ insert into {{ relation.render() }} ({{ get_column_names() }})
 {% endmacro %}
 
 
+{# Later rows get the scale that the contract gave to a table's first ones. #}
+{% macro with_contracted_numbers(sql) -%}
+select {% for column in model_contract.columns -%}
+    {%- set is_scaled = api.Column.from_description(column.name, column.data_type).is_numeric() -%}
+    {{ dbt.cast(column.sql_name, column.data_type) ~ ' as ' if is_scaled }}{{ column.sql_name }}{{ ', ' if not loop.last }}
+{%- endfor %}
+from (
+{{ sql }}
+) as model_subq
+{%- endmacro %}
+
+
 {% macro get_assert_columns_equivalent(sql) %}{{ model_contract.verify(sql) if model_contract }}{% endmacro %}
 
 {% macro default__get_table_columns_and_constraints() %}{{ contracted_columns(this) }}{% endmacro %}

@@ -41,7 +41,8 @@ def read_embedded(file: YamlFile, written: YamlMap) -> None:
         defaults=_with(model.emptied(), **picked(model, "agg_time_dimension")),
         config=_with(
             model.emptied(),
-            **{key: own[key] for key in ("enabled", "group") if key in own}
+            **{key: value for key, value in config_of(model, "group").items() if key == "group"}
+            | {key: own[key] for key in ("enabled", "group") if key in own}
             | (own.get("config") or {}),
         ),
     )

@@ -1,10 +1,3 @@
-{% macro duckdb__create_contracted_table(relation, sql) -%}
-{{ get_assert_columns_equivalent(sql) }}{{ config.get('sql_header', '') }}
-create or replace table {{ relation.render() }} {{ contracted_columns(relation) }};
-{{ fill_contracted_table(relation, sql) }}
-{%- endmacro %}
-
-
 {# A table that a foreign key refers to can never be replaced, so a query does the key's work. #}
 {% macro duckdb__constraint_sql(constraint, relation) -%}
     {{ dbt.default__constraint_sql(constraint, relation) if constraint.type != 'foreign_key' }}

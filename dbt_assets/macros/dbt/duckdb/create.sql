@@ -23,6 +23,7 @@ create or replace view {{ relation.render() }} as (
 
 
 {% macro duckdb__scalar_function_sql(target_relation) -%}
+{%- if model.overloads %}{% do exceptions.raise_compiler_error('Function `overloads` are not supported on DuckDB.') %}{% endif -%}
 create or replace macro {{ target_relation.render() }} (
     {%- for argument in model.arguments %}
     {{ argument.name }}{{ ' := ' ~ argument.default_value if argument.default_value is not none }}{{ ',' if not loop.last }}
