@@ -38,7 +38,7 @@ def list_nodes(**flags: Any) -> None:
         invocation.warn("No node is selected.", "NoNodesSelected")
     spell = {
         "selector": _selector,
-        "name": lambda node: node.label,
+        "name": lambda node: node.name if node.kind == "unit_test" else node.label,
         "path": lambda node: node.file,
         "json": lambda node: _json(manifest_entry(node, invocation.engine), flags["output_keys"]),
     }[flags["output"]]
@@ -48,8 +48,7 @@ def list_nodes(**flags: Any) -> None:
 
 def _selector(node: Node) -> str:
     if node.kind in SECTIONS and node.kind != "function":
-        version = f"_v{node.version}" if node.version else ""
-        return f"{node.kind}:{node.package}.{node.label}{version}"
+        return f"{node.kind}:{node.package}.{node.label}"
     return ".".join(node.fqn)
 
 

@@ -45,8 +45,8 @@ class Request:
             self._take_defaults(file)
         self.console = self._context.meta["console"] = self._console(file)
 
-    def is_given(self, name: str) -> bool:
-        return self._context.get_parameter_source(name) not in (ParameterSource.DEFAULT, None)
+    def was_typed(self, name: str) -> bool:
+        return self._context.get_parameter_source(name) is ParameterSource.COMMANDLINE
 
     def load(self) -> Invocation:
         flags = self.flags
@@ -133,7 +133,10 @@ class Request:
         written = file.written.mapping("flags")
         for option in self._context.command.params:
             name = str(option.name)
-            if not option.expose_value or self.is_given(name):
+            if (
+                not option.expose_value
+                or self._context.get_parameter_source(name) is not ParameterSource.DEFAULT
+            ):
                 continue
             try:
                 value = option.value_from_envvar(self._context)

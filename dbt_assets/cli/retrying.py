@@ -17,7 +17,7 @@ from dbt_assets.run.load import KINDS_RUN_BY
 from dbt_assets.run.retry import Unfinished
 from dbt_assets.run.runner import Run
 from dbt_assets.run.state.earlier import Earlier
-from dbt_assets.run.tasks import compile_node
+from dbt_assets.run.tasks import build_node, compile_node
 
 _CARRIED_OVER: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("target", "profile", "macro", "sql"), str),
@@ -29,7 +29,7 @@ _CARRIED_OVER: dict[str, Callable[[Any], Any]] = {
     "sample": values.sample_window,
     "threads": int,
 }
-"""The earlier command's options that hold unless they are given anew, and how to read each."""
+"""The earlier command's options that hold unless they are typed anew, and how to read each."""
 
 
 @click.command()
@@ -37,6 +37,7 @@ _CARRIED_OVER: dict[str, Callable[[Any], Any]] = {
 def retry(**flags: Any) -> None:
     """Run again what failed or was skipped in the last command."""
     request = Request("retry", flags)
+    resumes_batches = not (flags["full_refresh"] and request.was_typed("full_refresh"))
     earlier = Earlier(request.state_folder("state") or ProjectFile(project_spec(flags)).target_path)
     unfinished, args = Unfinished(earlier), earlier.run.args
     request.which = which = str(args.get("which"))
@@ -57,13 +58,14 @@ def retry(**flags: Any) -> None:
     elif which in ("compile", "generate"):
         follow(request, Run(invocation, selected, compile_node))
     else:
-        follow(request, Run(invocation, selected, unfinished.build, builds=True))
+        task = unfinished.build if resumes_batches else build_node
+        follow(request, Run(invocation, selected, task, builds=True))
 
 
 def _carry_over(request: Request, args: dict[str, Any]) -> None:
     flags = request.flags
     for name, read in _CARRIED_OVER.items():
-        if args.get(name) is not None and not request.is_given(name):
+        if args.get(name) is not None and not request.was_typed(name):
             flags[name] = read(args[name])
     flags["vars"] = (args.get("vars") or {}) | flags["vars"]
     flags["state"] = Path(args["state"]) if args.get("state") else None

@@ -25,8 +25,8 @@ def names_of(node: Node) -> list[str]:
     parts = ".".join(node.fqn).split(".")
     names = [node.name, *accumulate(parts, _dotted), *accumulate(parts[1:], _dotted)]
     if node.kind == "model" and node.version:
-        names += [node.label, f"{node.name}_v{node.version}"]
-    return names
+        return [*names, node.label, f"{node.name}_v{node.version}"]
+    return [*names, node.label]
 
 
 def _dotted(start: str, part: str) -> str:

@@ -47,7 +47,7 @@ def threshold(source: Node, key: str) -> timedelta | None:
     count, period = (
         (written.get("count"), written.get("period")) if isinstance(written, dict) else ("", "")
     )
-    if count is None and period is None:
+    if count is None:
         return None
     if period not in PERIODS or not str(count).isdecimal():
         cause = f"`{key}` of {source.label} needs a whole `count` and a `period`."

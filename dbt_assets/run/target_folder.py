@@ -27,6 +27,8 @@ class TargetFolder:
 def _place(node: Node) -> str:
     """A file that holds several nodes becomes a folder."""
     file = node.file.removeprefix("./").replace("../", "")
+    if node.kind == "source":
+        return f"{node.package}/{file}/{node.label.replace('/', '_')}.sql"
     return (
         f"{node.package}/{file}"
         if file.endswith(node.path)

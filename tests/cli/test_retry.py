@@ -1,7 +1,9 @@
 from datetime import datetime
 
+import pytest
 
-def test_retry_runs_what_is_left_with_the_same_options(project):
+
+def test_retry_runs_what_is_left_with_the_same_options(project, monkeypatch):
     outputs = {"dev": project.target | {"schema": "elsewhere"}, "prod": project.target}
     project.write(
         {
@@ -12,6 +14,7 @@ def test_retry_runs_what_is_left_with_the_same_options(project):
         }
     )
     project.run("-t", "prod", "build", "--vars", "n: 7", exits=1)
+    monkeypatch.setenv("DBT_TARGET", "dev")
     assert project.run("retry", exits=1).statuses == {"broken": "error", "below": "skipped"}
     project.write({"models/broken.sql": "select 1 as id"})
     assert project.run("retry").statuses == {"broken": "success", "below": "success"}
@@ -54,3 +57,9 @@ def test_retry_asks_again_for_a_secret_variable(project):
     project.run("run", "--vars", "api_token: t0p-s3cret", exits=1)
     assert "Pass --vars again" in project.run("retry", exits=2).output
     project.run("retry", "--vars", "api_token: t0p-s3cret", exits=1)
+
+
+@pytest.mark.parametrize("text", ["", '{"results": [', "[]", '{"metadata": {}, "results": [{}]}'])
+def test_a_damaged_artifact_is_named(project, text):
+    project.write({"target/run_results.json": text})
+    assert "This is not dbt's run_results.json" in project.run("retry", exits=2).output

@@ -21,6 +21,10 @@ class _Results(_Named):
     results: list[Entry]
     args: Entry = {}
 
+    def __post_init__(self) -> None:
+        if not all({"unique_id", "status"} <= result.keys() for result in self.results):
+            raise ValueError("a result has no id or status")
+
 
 _Manifest = msgspec.defstruct(
     "_Manifest",
@@ -54,14 +58,12 @@ class Earlier:
 
     @cached_property
     def statuses(self) -> dict[str, str]:
-        return {
-            result.get("unique_id", ""): result.get("status", "") for result in self.run.results
-        }
+        return {result["unique_id"]: result["status"] for result in self.run.results}
 
     @cached_property
     def load_times(self) -> dict[str, str | None]:
         results = self._read("sources.json", _Results, "sources").results
-        return {result.get("unique_id"): result.get("max_loaded_at") for result in results}
+        return {result["unique_id"]: result.get("max_loaded_at") for result in results}
 
     @cached_property
     def _manifest(self) -> Any:
