@@ -12,6 +12,7 @@ from dbt_assets.core.node import Macro
 from dbt_assets.jinja.blocks import MACRO_BLOCKS, blocks
 from dbt_assets.project.package import Package
 from dbt_assets.project.project import Project
+from dbt_assets.templating.public_names import PUBLIC_NAMES
 
 BUILT_IN = Path(__file__).parent.parent / "macros"
 CORE = "dbt"
@@ -35,6 +36,7 @@ class MacroIndex:
         engines = "|".join(dialects)
         self._for_engine = re.compile(rf"(?:{engines})__(\w+)|(materialization_\w+_)(?:{engines})")
         self._visible: dict[str, dict[str, Macro]] = {}
+        self._namesakes: dict[str, set[str]] = {}
 
     def __iter__(self) -> Iterator[Macro]:
         return (macro for macros in self.packages.values() for macro in macros.values())
@@ -60,6 +62,14 @@ class MacroIndex:
             )
         return self._visible[package]
 
+    def namesakes(self, package: str) -> set[str]:
+        """Our private names that a package's nodes know as users' macros."""
+        if package not in self._namesakes:
+            private = {*self.packages[CORE], "run_statement"} - PUBLIC_NAMES
+            users = self.packages[self.project.name].keys() | self.packages[package].keys()
+            self._namesakes[package] = {name for name in private & users if "__" not in name}
+        return self._namesakes[package]
+
     def dispatch(self, name: str, namespace: str | None, package: str) -> Macro:
         key = name, namespace, package
         if key not in self._dispatched:
@@ -70,6 +80,8 @@ class MacroIndex:
         order = self.project.dispatch_order(namespace) if namespace else None
         if order is None and namespace in self.packages:
             order = [self.project.name, namespace]
+        if name in self.namesakes(package):  # two families of variants, which must not mix
+            order = [CORE] if namespace == CORE else order or [package, self.project.name]
         tables = (
             [self.packages.get(found, {}) for found in order] if order else [self.visible(package)]
         )

@@ -67,6 +67,7 @@ class Scope(ABC):
         self.budget = Budget(self.MAX_STEPS)
         self.called: dict[str, Callable[..., Any]] = {}  # by the macro's unique id
         self._macros = invocation.macros.visible(node.package)
+        self._namesakes = invocation.macros.namesakes(node.package)
 
     @abstractmethod
     def resolve(self, kind: str, ref: Ref) -> Relation:
@@ -101,6 +102,8 @@ class Scope(ABC):
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Call a macro by its bare or dotted name."""
         package, _, bare = name.rpartition(".")
+        if bare in self._namesakes and not package:
+            package = CORE
         if function := (PackageMacros(self, package) if package else self).get(bare):
             return function(*args, **kwargs)
         known = self.invocation.macros.packages.get(package, {}) if package else self._macros
@@ -112,7 +115,8 @@ class Scope(ABC):
 
         def call(*args: Any, **kwargs: Any) -> Any:
             if unique_id not in called:
-                called[unique_id] = bind(macro, self)
+                is_misled = self._namesakes and macro.package == CORE
+                called[unique_id] = bind(macro, _WithoutNamesakes(self) if is_misled else self)
             return called[unique_id](*args, **kwargs)
 
         return call
@@ -151,6 +155,20 @@ class Scope(ABC):
 
     def warn(self, text: str, name: str) -> None:
         self.invocation.warn(text, name)
+
+
+class _WithoutNamesakes:
+    """A scope as built-in macros see it, where a project has macros named like our private ones."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self.budget = scope.budget
+
+    def get(self, name: str, default: Any, /) -> Any:
+        scope = self._scope
+        if name not in scope.invocation.macros.namesakes(scope.node.package):
+            return scope.get(name, default)
+        return scope.member(name) or PackageMacros(scope, CORE)[name]
 
 
 class Var:

@@ -97,3 +97,23 @@ def test_an_override_that_nothing_calls_is_pointed_out(project):
     assert "macros/own.sql:1: The macro 'duckdb__load_csv_rows'" in project.run("parse").output
     project.write({"macros/caller.sql": macro("caller", "{{ load_csv_rows() }}")})
     assert "no effect" not in project.run("parse").output
+
+
+def test_a_macro_named_like_a_private_one_of_ours_is_just_the_projects_own(project):
+    dispatching = "{{ adapter.dispatch('null_safe_equals')() }}"
+    project.write(
+        {
+            "macros/own.sql": "".join(
+                macro(name, "7") for name in ("quoted_columns", "run_statement", "get_delete_sql")
+            )
+            + macro("null_safe_equals", dispatching)
+            + macro("default__null_safe_equals", "7"),
+            "models/a.sql": """
+                {{ config(materialized='incremental', unique_key='id') }}
+                select nullif(1, 1) as id, {{ run_statement() }} + {{ null_safe_equals() }} as n
+            """,
+        }
+    )
+    project.run("run")
+    project.run("run")
+    assert project.rows("a") == [(None, 14)]
