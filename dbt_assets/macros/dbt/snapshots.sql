@@ -64,12 +64,14 @@ from {{ source }} as source_data
 {%- endmacro %}
 
 
-{# When the latest version starts, and when the latest closed one ends. #}
+{# How many versions are live, when the latest starts, and when the latest closed one ends. #}
 {% macro default__snapshot_extent_sql(plan, target) -%}
+{%- set is_current = snapshot_is_current(plan, 'snapshotted_data') -%}
 select
+    count(case when {{ is_current }} and not ({{ snapshot_is_tombstone(plan) }}) then 1 end) as live,
     max({{ plan.meta.dbt_valid_from }}) as last_start,
-    max(case when not {{ snapshot_is_current(plan, 'versions') }} then {{ plan.meta.dbt_valid_to }} end) as last_end
-from {{ target }} as versions
+    max(case when not {{ is_current }} then {{ plan.meta.dbt_valid_to }} end) as last_end
+from {{ target }} as snapshotted_data
 {%- endmacro %}
 
 

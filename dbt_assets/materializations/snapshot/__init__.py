@@ -63,24 +63,45 @@ def _continue(build: Build, sql: str, table: Relation) -> Reply:
     stored = reconcile(build, table, stored, incoming, "append_new_columns")
     stored = fit(build, source, incoming, table, stored)
     filled = Columns(build.engine, filter(incoming.like, stored))
-    repeated = guards.survey_keys(build, source, plan.keys, filled)
-    _refuse_unknown_open_end(build, plan, table)
-    is_tangled = _has_several_current_versions(build, plan, table, filled)
-    # Under the timestamp strategy an older row beside a newer one is no change, now or later.
-    if is_tangled or build.config["strategy"] != "timestamp":
-        guards.refuse_repeats(build, plan.keys, repeated)
     with build.connection.joining_whole_tables():
-        if is_tangled:
-            _untangle(build, plan, source, filled, table, stored)
-        query = build.macro("snapshot_changes_sql", plan, source, table, list(filled))
-        changes = build.stage(query, "__dbt_changes")
-        if repeated:
-            added = f"(select * from {changes} where dbt_change_type = 'insert') as added"
-            repeated = guards.count_odd_keys(build, added, plan.keys, filled)[0]
-            guards.refuse_repeats(build, plan.keys, repeated)
+        changes = _sound_changes(build, plan, source, filled, table, stored)
         reply = _apply(build, plan, table, changes, filled)
     build.connection.drop(source)
     return reply
+
+
+def _sound_changes(
+    build: Build, plan: Plan, source: Relation, filled: Columns, table: Relation, stored: Columns
+) -> Relation:
+    """Stage the changes after which each key has one current version."""
+    repeated = guards.survey_keys(build, source, plan.keys, filled)
+    # Under the timestamp strategy an older row beside a newer one is no change, now or later.
+    if build.config["strategy"] != "timestamp":
+        guards.refuse_repeats(build, plan.keys, repeated)
+    [(live, *extent)] = build.connection.query(build.macro("snapshot_extent_sql", plan, table))
+    _refuse_unknown_open_end(build, plan, table, *extent)
+    query = build.macro("snapshot_changes_sql", plan, source, table, list(filled))
+    changes = build.stage(query, "__dbt_changes")
+    adds_up = not repeated and _adds_up(build, plan, live, changes, source)
+    if not adds_up and _has_several_current_versions(build, plan, table, filled):
+        guards.refuse_repeats(build, plan.keys, repeated)
+        build.connection.drop(changes)
+        _untangle(build, plan, source, filled, table, stored)
+        return build.stage(query, "__dbt_changes")
+    if repeated:
+        added = f"(select * from {changes} where dbt_change_type = 'insert') as added"
+        repeated = guards.count_odd_keys(build, added, plan.keys, filled)[0]
+        guards.refuse_repeats(build, plan.keys, repeated)
+    return changes
+
+
+def _adds_up(build: Build, plan: Plan, live: int, changes: Relation, source: Relation) -> bool:
+    """As many live versions as source rows means one each, and spares a search for twins."""
+    opens = "dbt_change_type = 'insert'"
+    if flag := plan.meta.get("dbt_is_deleted"):
+        opens += f" and {flag} = 'False'"
+    opened, closed = guards.count_rows_where(build, changes, [opens, "dbt_change_type <> 'insert'"])
+    return live + opened - closed == guards.count_rows_where(build, source, ["1 = 1"])[0]
 
 
 def _stage_source(build: Build, sql: str) -> Relation:
@@ -110,11 +131,10 @@ def _refine_dates(
     return alter(build, table, [type(time)(column.name, time.data_type) for column in dates])
 
 
-def _refuse_unknown_open_end(build: Build, plan: Plan, table: Relation) -> None:
+def _refuse_unknown_open_end(
+    build: Build, plan: Plan, table: Relation, last_start: object, last_end: object
+) -> None:
     """A version ends when another starts, or in the past. A later end once meant "current"."""
-    [(last_start, last_end)] = build.connection.query(
-        build.macro("snapshot_extent_sql", plan, table)
-    )
     if not (isinstance(last_start, date) and isinstance(last_end, date)):
         return
     if last_end.toordinal() > max(last_start.toordinal(), (now() + CLOCK_SLACK).toordinal()):
