@@ -91,6 +91,6 @@ class _Checkup:
         return found
 
 
-def _connect(engine: Engine) -> None:
+def _connect(engine: Engine) -> object:
     with closing(engine):
-        engine.connection.query("select 1 as id")
+        return engine.connection.query("select 1 as id")

@@ -1,6 +1,7 @@
 """`list`, also `ls`."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -36,12 +37,13 @@ def list_nodes(**flags: Any) -> None:
     selected = request.select(invocation, request.kinds(_USUAL_KINDS, {*_USUAL_KINDS, "analysis"}))
     if not selected:
         invocation.warn("No node is selected.", "NoNodesSelected")
-    spell = {
+    spellings: dict[str, Callable[[Node], str]] = {
         "selector": _selector,
         "name": lambda node: node.name if node.kind == "unit_test" else node.label,
         "path": lambda node: node.file,
         "json": lambda node: _json(manifest_entry(node, invocation.engine), flags["output_keys"]),
-    }[flags["output"]]
+    }
+    spell = spellings[flags["output"]]
     for unique_id in sorted(selected):
         request.console.print(spell(invocation.manifest.nodes[unique_id]))
 

@@ -71,7 +71,9 @@ class Request:
         return wanted.difference(*(groups.get(kind, [kind]) for kind in excluded))
 
     def options(self) -> Options:
-        flags, switches = self.flags, ("full_refresh", "fail_fast", "store_failures", "empty")
+        flags = self.flags
+        names = ("full_refresh", "fail_fast", "store_failures", "empty")
+        switches: dict[str, Any] = {name: bool(flags.get(name)) for name in names}
         given = {name: value for name, value in flags.items() if value is not None}
         for name in {"profiles_dir", "project_dir"} & given.keys():
             given[name] = given[name].resolve()
@@ -92,7 +94,7 @@ class Request:
             warn_error=flags["warn_error"],
             warn_error_options=flags["warn_error_options"] or None,
             args=plain(given),
-            **{name: bool(flags.get(name)) for name in switches},
+            **switches,
         )
 
     def state_folder(self, name: str) -> Path | None:

@@ -86,7 +86,8 @@ def _measure(scope: RunScope) -> tuple[datetime | None, datetime]:
         raise ProjectError(f"Nothing says when {source.label} was loaded.", source.where, fix)
     with scope.invocation.engine.connection.transaction(begin=False):
         found = scope.call(*call)
-    rows = getattr(getattr(found, "table", found), "rows", ())  # older overrides give the table
+    table = getattr(found, "table", found)  # older overrides give just this
+    rows = list(getattr(table, "rows", ()))
     if len(rows) != 1 or len(rows[0]) != 2:
         fix = "Have it select one row: the newest time, then the current time."
         raise ProjectError(f"The macro {call[0]} gave no such row.", source.where, fix)

@@ -70,6 +70,8 @@ def test_the_newest_release_in_range_comes_with_what_it_needs(project, hub, file
     assert locked(project) == {"checks": "1.0.0", "dates": "0.10.0"}
     assert installed(project) == ["checks", "dates"]
     assert version(project, "dates") == "0.10.0"
+    need(project, ("acme/checks", "1.0.0"), ("acme/money", "1.0.0"), file=file)
+    assert "not installed: acme/money." in project.run("parse", exits=2).output
 
 
 def test_the_lock_holds_until_an_upgrade_or_an_edit(project, hub):

@@ -110,8 +110,8 @@ def _kind_of(entry: object, where: Location) -> str:
         )
     known = (*kinds, *KEYS[kinds[0]], "name")
     for key in entry.keys() - {*known, "unrendered"}:
-        fix = did_you_mean(str(key), known, one_of(known))
-        raise ProjectError(f"`{key}` does not go with `{kinds[0]}`.", entry.where(key), fix)
+        hint = did_you_mean(str(key), known, one_of(known))
+        raise ProjectError(f"`{key}` does not go with `{kinds[0]}`.", entry.where(key), hint)
     if kinds == ["package"] and entry.get("version") is None:
         fix = 'Add one, such as `version: [">=1.0.0", "<2.0.0"]`.'
         raise ProjectError(f"The package {entry['package']} has no `version`.", entry.start, fix)
@@ -120,17 +120,18 @@ def _kind_of(entry: object, where: Location) -> str:
 
 def check_installed(root: Path, installed: set[str]) -> None:
     """Only a hub package's name is known beforehand. The others are counted."""
-    unclaimed, missing = set(installed), []
+    names = {name.lower() for name in installed}
+    unclaimed, missing = set(names), []
     for required in requirements(find_listing(root), root):
         name = "dbt_utils" if required.is_built_in else required.address.rpartition("/")[2]
-        name = name.removesuffix(".git").replace("-", "_")
-        if name in installed or required.is_built_in:
+        name = name.removesuffix(".git").replace("-", "_").lower()
+        if name in names or required.is_built_in:
             unclaimed.discard(name)
         else:
             missing.append(required)
     distinct = {(found.address, found.settings.get("subdirectory")) for found in missing}
     from_hub = [found for found in missing if found.kind == "package" and "{" not in found.address]
-    if len(distinct) > len(unclaimed):
+    if from_hub or len(distinct) > len(unclaimed):
         absent = from_hub or missing
         cause = f"Listed, but not installed: {', '.join(str(a.written[a.kind]) for a in absent)}."
         raise ProjectError(cause, absent[0].where, "Run `dbt-assets deps`.")

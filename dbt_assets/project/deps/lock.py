@@ -43,6 +43,7 @@ def _fingerprint(listed: Sequence[Requirement]) -> str:
         is_hub = required.kind == "package"
         entry = {"install_prerelease": False} if is_hub else dict.fromkeys(KEYS[required.kind])
         entry |= plain(required.settings) | {"unrendered": plain(required.written)}
-        entry.pop("name", None)
+        if required.kind != "tarball":
+            entry.pop("name", None)
         entries.append(json.dumps(entry, sort_keys=True))
     return sha1("\n".join(sorted(entries)).encode(), usedforsecurity=False).hexdigest()
