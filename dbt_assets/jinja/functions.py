@@ -16,7 +16,7 @@ import yaml
 from dbt_assets.core import DBT_VERSION, secrets
 from dbt_assets.core.errors import ProjectError, TemplateError
 from dbt_assets.core.values import plain
-from dbt_assets.core.yaml import YamlMap, load
+from dbt_assets.core.yaml import load
 from dbt_assets.jinja.limits import bounded
 from dbt_assets.jinja.render import Return
 
@@ -78,7 +78,7 @@ class _Dumper(yaml.SafeDumper):
     pass
 
 
-_Dumper.add_representer(YamlMap, _Dumper.represent_dict)
+_Dumper.add_multi_representer(dict, _Dumper.represent_dict)
 
 
 def _toyaml(value: Any, default: Any = None, sort_keys: bool = False) -> Any:

@@ -120,7 +120,7 @@ class LimitedSandbox(SandboxedEnvironment):
     context_class = LimitedContext
     code_generator_class = CountingGenerator
     intercepted_binops = frozenset(("+", "*", "**"))
-    concat = staticmethod(joined)  # type: ignore[assignment]
+    concat = staticmethod(joined)
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -132,7 +132,7 @@ class LimitedSandbox(SandboxedEnvironment):
             return False
         return super().is_safe_attribute(obj, attr, value)
 
-    def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         budget = context.budget
         budget.left -= CALL_STEPS
         if budget.left < 0:

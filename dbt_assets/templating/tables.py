@@ -23,7 +23,7 @@ class Integer(agate.data_types.DataType):  # type: ignore[misc]
         return value
 
 
-class _Text(agate.Text):  # type: ignore[misc]
+class Text(agate.Text):  # type: ignore[misc]
     def cast(self, value: Any) -> str | None:
         if isinstance(value, (dict, list, tuple)):
             return json.dumps(value, default=str)
@@ -37,7 +37,7 @@ _TYPES: list[tuple[set[type], Any]] = [
     ({date}, agate.Date()),
     ({datetime}, agate.DateTime()),
 ]
-_TEXT = _Text(cast_nulls=False)
+_TEXT = Text(cast_nulls=False)
 _KINDS = {agate.Boolean: "boolean", agate.Date: "date", agate.DateTime: "timestamp"}
 _FLOAT_DIGITS = 15
 
