@@ -1,6 +1,7 @@
 """The cross-database macros of the `dbt` namespace give one answer on every engine."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
+from random import Random
 
 import pytest
 
@@ -97,6 +98,25 @@ def test_datediff_counts_boundaries(project):
             f"dbt.datediff({text('2020-01-01')}, {text('2020-03-01')}, 'day')": 60,
         },
     )
+
+
+def test_datediff_is_the_difference_of_two_periods_numbers(project):
+    sunday = datetime(2017, 1, 1)
+    numbers = {
+        "quarter": lambda time: time.year * 4 + (time.month - 1) // 3,
+        "month": lambda time: time.year * 12 + time.month,
+        "week": lambda time: (time - sunday) // timedelta(weeks=1),
+        "hour": lambda time: (time - sunday) // timedelta(hours=1),
+    }
+    random = Random(1)
+    times = [sunday + timedelta(seconds=random.randrange(-(10**8), 10**8)) for _ in range(120)]
+    pairs = sorted(zip(times[::2], times[1::2], strict=True))
+    project.source("spans", "a timestamp, b timestamp", pairs)
+    items = "".join(f", {{{{ dbt.datediff('a', 'b', '{part}') }}}} as {part}s" for part in numbers)
+    project.write({"models/counted.sql": f"select a{items} from {{{{ source('raw', 'spans') }}}}"})
+    project.run("run")
+    expected = [(a, *(number(b) - number(a) for number in numbers.values())) for a, b in pairs]
+    assert project.rows("counted") == expected
 
 
 def test_the_clock(project):

@@ -2,6 +2,8 @@
 
 from datetime import date
 
+import pytest
+
 SWAPPED = """
     {% materialization swapped, default %}
         {% set old, new = load_cached_relation(this), this.incorporate(type='table') %}
@@ -119,3 +121,23 @@ def test_a_project_adds_an_incremental_strategy(project):
     project.run("run")
     project.run("run")
     assert project.rows("a") == [(1,), (2,)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_one_statement_replaces_a_view_with_a_table(project):
+    macros = """
+        {% materialization plain, default %}
+            {{ return(create_or_replace_view()) }}
+        {% endmaterialization %}
+        {% materialization replaced, default %}
+            {% call statement('main') %}
+                {{ get_replace_sql(load_relation(this), this.incorporate(type='table'), sql) }}
+            {% endcall %}
+            {{ return({'relations': [this]}) }}
+        {% endmaterialization %}
+    """
+    for n, (name, type) in enumerate({"plain": "view", "replaced": "table"}.items()):
+        model = f"{{{{ config(materialized='{name}') }}}} select {n} as n"
+        project.write({"macros/own.sql": macros, "models/a.sql": model})
+        project.run("run")
+        assert (project.relations(), project.rows("a")) == ({"a": type}, [(n,)])
