@@ -122,7 +122,7 @@ class Project:
     def dispatch_order(self, namespace: str) -> list[str] | None:
         for entry in self.root.settings.entries("dispatch", named_by="macro_namespace"):
             if entry["macro_namespace"] == namespace:
-                return entry.sequence("search_order")
+                return [str(name) for name in entry.sequence("search_order")]
         return None
 
 

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from dbt_assets.core.errors import DbtAssetsError
+from dbt_assets.run.manifest_json import write_manifest
 
 COLUMNS = [
     {
@@ -134,7 +135,7 @@ def replaced(value, path, new):
 CHANGES = [(file, path, odd) for file in FILES for path in places(FILES[file]) for odd in ODD]
 
 
-@pytest.mark.parametrize("count", [120, pytest.param(len(CHANGES), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [80, pytest.param(len(CHANGES), marks=pytest.mark.slow)])
 def test_a_wrong_shape_is_refused_with_its_place(project, count):
     project.write(CODE | FILES)
     project.load()
@@ -142,7 +143,7 @@ def test_a_wrong_shape_is_refused_with_its_place(project, count):
     for file, path, odd in random.Random(1).sample(CHANGES, count):
         project.write({file: replaced(FILES[file], path, odd)})
         try:
-            project.load()
+            write_manifest(project.load())
         except DbtAssetsError as error:
             if not re.match(r"[\w/]+\.(yml|sql|csv):\d+: ", str(error)):
                 faults.append(f"{file} {path} {odd!r}: {error}")
