@@ -29,6 +29,7 @@ PROJECT_FLAGS = (
     *("log_format", "log_format_file", "log_level", "log_level_file"),
 )
 """The options whose default `flags:` in dbt_project.yml can set."""
+_STATES = ("state", "defer_state")
 
 
 class Request:
@@ -54,6 +55,10 @@ class Request:
             project_spec(flags), self.options(), self.console.show, flags["partial_parse"]
         )
         self.console.invocation_id = invocation.id
+        states = {folder.resolve() for folder in map(self.state_folder, _STATES) if folder}
+        if flags["write_json"] and invocation.project.target_path.resolve() in states:
+            text = "The state is in the target folder, so this command will replace it."
+            invocation.warn(text, "WarnStateTargetEqual")
         # At the end, so that `--state target` has read the last one.
         self._context.call_on_close(lambda: write_manifest(invocation, self.results))
         return invocation

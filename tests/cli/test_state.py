@@ -122,3 +122,31 @@ def test_clone_keeps_what_exists_and_never_replaces_the_original(project, dev):
     project.configure_target(schema=project.schema.upper())
     project.run("clone", "--state", "prod", "--full-refresh")
     assert project.relations() == {"a": "table", "b": "table"}
+
+
+@pytest.mark.engines("postgres")
+def test_building_over_clones_writes_nothing_through_them(project):
+    """PostgreSQL passes an insert into a simple view on to its table."""
+    snapshot = "{% snapshot s %}{{ config(unique_key='id', strategy='check', check_cols='all') }}"
+    project.write(
+        {
+            "seeds/r.csv": "id\n1\n",
+            "models/i.sql": "{{ config(materialized='incremental', full_refresh=false) }}"
+            "select id from {{ ref('r') }}",
+            "snapshots/s.sql": snapshot + "select id from {{ ref('r') }}{% endsnapshot %}",
+        }
+    )
+    keep_state(project, "build")
+    project.configure_target(schema=f"{project.schema}_dev")
+    project.write({"seeds/r.csv": "id\n2\n"})
+    project.run("clone", "--state", "prod")
+    statuses = project.run("build", exits=1).statuses
+    assert statuses == {"r": "success", "i": "success", "s": "error"}
+    assert [project.rows(table, "id") for table in "ris"] == [[(1,)]] * 3
+
+
+def test_a_state_in_the_target_folder_is_read_before_it_is_replaced(project):
+    project.run("parse")
+    project.write({"models/a.sql": "select 1"})
+    output = project.run("ls", "-s", "state:new", "--state", "target").output
+    assert output.endswith("will replace it.\nshop.a\n")
