@@ -1,7 +1,6 @@
 """A dbt project as Dagster definitions."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping
 from inspect import signature
 from os import PathLike
@@ -14,8 +13,8 @@ from dbt_assets.core.errors import DbtAssetsError
 from dbt_assets.orchestration.alerts import alert_sensor
 from dbt_assets.orchestration.assets import UNIQUE_ID, external_specs
 from dbt_assets.orchestration.checks import checks_of
+from dbt_assets.orchestration.internals import without_warnings
 from dbt_assets.orchestration.jobs import EXECUTOR, Jobs
-from dbt_assets.orchestration.loads import check_window_vars
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.resource import Warehouse
 from dbt_assets.orchestration.sensors import Sensors
@@ -66,9 +65,7 @@ def _variable(name: str) -> str | None:
 
 
 def _definitions(project: DbtProject, executor: dg.ExecutorDefinition | None) -> dg.Definitions:
-    check_window_vars(project)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", dg.BetaWarning)  # for the links to source files
+    with without_warnings():
         checks = checks_of(project)
         if not (project.buildable or checks):
             return dg.Definitions(assets=list(external_specs(project)))

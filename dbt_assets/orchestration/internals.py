@@ -1,5 +1,6 @@
 """All that relies on Dagster's private modules. tests/orchestration/test_internals.py guards it."""
 
+import sqlite3
 import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,11 +18,16 @@ from dagster._core.definitions.utils import DISALLOWED_NAMES
 from dagster._core.execution.execute_in_process import core_execute_in_process
 from dagster._core.execution.plan.outputs import StepOutputData, StepOutputHandle
 from dagster._core.storage import tags
-from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
+from dagster._core.storage.event_log.sqlite.sqlite_event_log import (
+    INDEX_SHARD_NAME,
+    SqliteEventLogStorage,
+)
 from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
 from dagster._utils.schedules import is_valid_cron_string
+from dagster._utils.warnings import disable_dagster_warnings
 
 EntityKey = dg.AssetKey | dg.AssetCheckKey
+Row = dict[str, Any]
 
 RESERVED_NAMES = frozenset(DISALLOWED_NAMES)
 PARTITION_TAG = tags.PARTITION_NAME_TAG
@@ -31,6 +37,14 @@ WILL_RETRY_TAG = tags.WILL_RETRY_TAG
 STEP_RETRY_TAG = tags.RESUME_RETRY_TAG
 ASSET_RETRY_TAG = tags.ASSET_RESUME_RETRY_TAG
 DATA_VERSION_TAG = data_version.DATA_VERSION_TAG
+
+# Links to source files and an asset's own resources are beta, which users can do nothing about.
+without_warnings = disable_dagster_warnings
+
+_TYPES = dg.DagsterEventType
+_TABLES_THEN_INDEXES = (
+    "select sql from sqlite_master where name not like 'sqlite%' order by type desc"
+)
 
 
 def is_cron(text: str) -> bool:
@@ -137,15 +151,16 @@ def step_outputs(
 
 
 class PooledEventLog(SqliteEventLogStorage):
-    """Dagster's SQLite event log, in the same files, without its repeated work.
+    """Dagster's SQLite event log, with the same rows in the same files, for a fifth of the work.
 
-    The stock class makes a new engine, and inspects its tables again, for every event.
+    For every event the stock class makes new engines, inspects its tables and builds statements.
     """
 
     OPEN_SHARDS = 8
 
     def __init__(self, base_dir: str, inst_data: Any = None) -> None:
         self._engine = lru_cache(self.OPEN_SHARDS)(self._new_engine)
+        self._writer = lru_cache(self.OPEN_SHARDS)(self._new_writer)
         self._present: set[str] = set()  # tables and columns, which no migration removes
         self._turn = threading.RLock()
         super().__init__(base_dir, inst_data)
@@ -154,37 +169,118 @@ class PooledEventLog(SqliteEventLogStorage):
     def from_config_value(cls, inst_data: Any, config_value: Any) -> "PooledEventLog":
         return cls(inst_data=inst_data, **config_value)
 
+    def store_event(self, event: dg.EventLogEntry) -> None:
+        """Writes the four kinds of event that a build has thousands of."""
+        kind = event.dagster_event_type
+        data: Any = event.dagster_event and event.dagster_event.event_specific_data
+        is_asset = kind in (_TYPES.ASSET_MATERIALIZATION, _TYPES.ASSET_MATERIALIZATION_PLANNED)
+        is_check = (kind == _TYPES.ASSET_CHECK_EVALUATION and not data.partition) or (
+            kind == _TYPES.ASSET_CHECK_EVALUATION_PLANNED and not data.partitions_subset
+        )
+        if not (event.run_id and (is_asset or is_check)):
+            return super().store_event(event)
+        row = self._event_to_row(event)
+        row["timestamp"] = row["timestamp"].isoformat(" ", "microseconds")
+        with self._turn:
+            with self._writer(event.run_id) as shard:
+                _insert(shard, "event_logs", row)
+            with self._writer(INDEX_SHARD_NAME) as index:
+                row["id"] = _insert(index, "event_logs", row)
+                (self._index_asset if is_asset else self._index_check)(index, event, row)
+        return None
+
+    def _index_asset(self, index: sqlite3.Connection, event: dg.EventLogEntry, row: Row) -> None:
+        key, moment = row["asset_key"], row["timestamp"]
+        entry = {"last_run_id": event.run_id, "last_materialization_timestamp": moment}
+        if event.dagster_event_type == _TYPES.ASSET_MATERIALIZATION:
+            entry["last_materialization"] = (
+                f'{{"__class__": "EventLogRecord", "event_log_entry": {row["event"]},'
+                f' "storage_id": {row["id"]}}}'
+            )
+        if not _update(index, "asset_keys", entry, {"asset_key": key}):
+            _insert(index, "asset_keys", entry | {"asset_key": key})
+        for name, value in self._tags_for_asset_event(event).items():
+            tag = {"event_id": row["id"], "asset_key": key, "event_timestamp": moment}
+            _insert(index, "asset_event_tags", tag | {"key": name, "value": value})
+
+    def _index_check(self, index: sqlite3.Connection, event: dg.EventLogEntry, row: Row) -> None:
+        data: Any = event.get_dagster_event().event_specific_data
+        check = {"asset_key": data.asset_key.to_string(), "check_name": data.check_name}
+        check |= {"run_id": event.run_id, "partition": None}
+        entry = {
+            "execution_status": "PLANNED",
+            "evaluation_event": row["event"],
+            "evaluation_event_timestamp": row["timestamp"],
+            "evaluation_event_storage_id": row["id"],
+        }
+        if event.dagster_event_type == _TYPES.ASSET_CHECK_EVALUATION:
+            target = data.target_materialization_data
+            entry["execution_status"] = "SUCCEEDED" if data.passed else "FAILED"
+            entry["materialization_event_storage_id"] = target and target.storage_id
+            if _update(index, "asset_check_executions", entry, check):
+                return
+        _insert(index, "asset_check_executions", check | entry)
+
     def has_table(self, table_name: str) -> bool:
         if table_name not in self._present and super().has_table(table_name):
             self._present.add(table_name)
         return table_name in self._present
 
     def _has_asset_key_col_on_connection(self, conn: Any, column_name: str) -> bool:
-        if column_name not in self._present and super()._has_asset_key_col_on_connection(
-            conn, column_name
-        ):
+        has_column = super()._has_asset_key_col_on_connection
+        if column_name not in self._present and has_column(conn, column_name):
             self._present.add(column_name)
         return column_name in self._present
 
     def wipe(self) -> None:
         self._engine.cache_clear()
+        self._writer.cache_clear()
         super().wipe()
 
     @contextmanager
     def _connect(self, shard: str) -> Iterator[sqlalchemy.Connection]:
-        with self._turn:
-            engine = self._engine(shard)
-            if shard not in self._initialized_dbs:
-                self._initdb(engine)
-                self._initialized_dbs.add(shard)
-            with engine.begin() as connection:
-                yield connection
+        with self._turn, self._engine(shard).begin() as connection:
+            yield connection
 
     def _new_engine(self, shard: str) -> sqlalchemy.Engine:
-        arguments = {"timeout": SQLITE_BUSY_TIMEOUT_SECONDS, "check_same_thread": False}
-        engine = sqlalchemy.create_engine(self.conn_string_for_shard(shard), connect_args=arguments)
-        # With write-ahead logging, a power cut then loses the last events but corrupts nothing.
-        sqlalchemy.event.listen(
-            engine, "connect", lambda opened, _: opened.execute("pragma synchronous = normal")
+        self._writer(shard)  # which makes its tables
+        return sqlalchemy.create_engine(
+            self.conn_string_for_shard(shard), creator=lambda: self._open(shard)
         )
-        return engine
+
+    def _new_writer(self, shard: str) -> sqlite3.Connection:
+        """A run's tables are copied from the index's, which spares loading every migration."""
+        opened, is_stamped = self._open(shard), "select 1 from sqlite_master where name = ?"
+        if opened.execute(is_stamped, ["alembic_version"]).fetchall():
+            return opened
+        if shard == INDEX_SHARD_NAME:  # another process is making it
+            self._initdb(sqlalchemy.create_engine(self.conn_string_for_shard(shard)), True)
+            return opened
+        index = self._writer(INDEX_SHARD_NAME)
+        opened.execute("pragma journal_mode = wal")
+        with opened:
+            opened.execute("begin immediate")
+            if not opened.execute(is_stamped, ["alembic_version"]).fetchall():
+                for (statement,) in index.execute(_TABLES_THEN_INDEXES).fetchall():
+                    opened.execute(statement)
+                revisions = index.execute("select * from alembic_version").fetchall()
+                opened.executemany("insert into alembic_version values (?)", revisions)
+        return opened
+
+    def _open(self, shard: str) -> sqlite3.Connection:
+        path = self.path_for_shard(shard)
+        opened = sqlite3.connect(path, SQLITE_BUSY_TIMEOUT_SECONDS, check_same_thread=False)
+        # With write-ahead logging, a power cut then loses the last events but corrupts nothing.
+        opened.execute("pragma synchronous = normal")
+        return opened
+
+
+def _insert(database: sqlite3.Connection, table: str, row: Row) -> int | None:
+    sql = f"insert into {table} ({', '.join(row)}) values ({', '.join('?' * len(row))})"
+    return database.execute(sql, [*row.values()]).lastrowid
+
+
+def _update(database: sqlite3.Connection, table: str, values: Row, where: Row) -> int:
+    changes, conditions = (f"{name} = ?" for name in values), (f"{name} is ?" for name in where)
+    sql = f"update {table} set {', '.join(changes)} where {' and '.join(conditions)}"
+    return database.execute(sql, [*values.values(), *where.values()]).rowcount

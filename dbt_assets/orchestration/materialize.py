@@ -33,7 +33,8 @@ class Materialization:
         """Gives the reason if the run fails."""
         project = self.project
         os.environ.update(environment(dagster_home(project.spec.project_dir)))
-        assets = [assets_definition(project, self._checks)]
+        with internals.without_warnings():
+            assets = [assets_definition(project, self._checks)]
         job = dg.Definitions(assets, jobs=[self._jobs.whole]).resolve_job_def(self._jobs.whole.name)
         if self.subset != self._jobs.subset(project.included):
             job = job.get_subset(

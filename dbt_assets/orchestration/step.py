@@ -16,7 +16,7 @@ from dbt_assets.orchestration import internals
 from dbt_assets.orchestration.assets import buildable_specs
 from dbt_assets.orchestration.checks import Check, verify_contract
 from dbt_assets.orchestration.lineage import ColumnLineage
-from dbt_assets.orchestration.loads import Loads
+from dbt_assets.orchestration.loads import Loads, check_window_vars
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.report import Reporter
 from dbt_assets.orchestration.retries import Attempts
@@ -37,6 +37,7 @@ CONFIG_SCHEMA = {
 def assets_definition(
     project: DbtProject, checks: Mapping[dg.AssetCheckKey, Check]
 ) -> dg.AssetsDefinition:
+    check_window_vars(project)
     resource_key = f"{project.name}_run"
 
     @dg.resource(description="Cancels the SQL of a run that is terminated.")
