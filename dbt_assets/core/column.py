@@ -117,6 +117,9 @@ class Column:
             raise TypeError(f"column {self.name} is {self.data_type}, which has no string size")
         return self.char_size or 256  # what dbt reports for text of any length
 
+    def holds_any_text(self) -> bool:
+        return self.is_string() and not self.char_size
+
     def can_expand_to(self, other_column: "Column") -> bool:
         """Whether the other column holds longer text than this one."""
         if not (self.is_string() and other_column.is_string() and self.char_size):

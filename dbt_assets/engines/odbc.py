@@ -56,7 +56,7 @@ class OdbcConnection(ServerConnection):
         self._cancelling = threading.Lock()
 
     def send(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
-        """Gives the last rows and the last count. A later statement's error comes with its turn."""
+        """Gives the last rows, and how many were written. A later statement fails in its turn."""
         rows, count = Reply(), None
         try:
             with self._cursor() as cursor:
@@ -64,8 +64,8 @@ class OdbcConnection(ServerConnection):
                 while True:
                     if fetch and cursor.description:
                         rows = self.reply(cursor, fetch, limit)
-                    elif cursor.rowcount >= 0:
-                        count = cursor.rowcount
+                    elif cursor.rowcount >= 0 and not cursor.description:
+                        count = (count or 0) + cursor.rowcount
                     if not cursor.nextset():
                         return Reply("OK", count, rows.columns, rows.rows)
         except self.driver_error as error:

@@ -61,7 +61,7 @@ def refusal(build: Build, moves: Sequence[Move], reason: str | None = None) -> D
 def _changes(build: Build, column: Column, other: Column) -> str | None:
     """A condition that is true of the values that would not survive, if there can be any."""
     kind, new_kind = kind_of(column), kind_of(other)
-    holds_anything = new_kind == "json" or (new_kind == "text" and not other.char_size)
+    holds_anything = new_kind == "json" or other.holds_any_text()
     if column.data_type == other.data_type or holds_anything or kind in ("untyped", "json"):
         return None
     if kind == "text" and new_kind != "text":  # '1.5' is no less itself as 1.50

@@ -1,24 +1,27 @@
-"""The example is portable, and so is the SQL that only Dagster runs."""
+"""The example, through Dagster, gives the same tables on T-SQL as it does on DuckDB."""
 
 import shutil
+from importlib.resources import files
 
 import pytest
 
-from dbt_assets import EXAMPLE
+from tests.support.project import Project
+from tests.warehouses import TSQL, DuckDB
+
+MARTS = ("customers", "daily_revenue", "product_sales")
 
 
 @pytest.mark.slow
-def test_the_example_builds_twice_and_remembers_its_loads(project, monkeypatch):
-    monkeypatch.setenv("DAGSTER_HOME", "")
-    ignore = shutil.ignore_patterns("profiles.yml", "target", "logs", ".dagster", "*.duckdb*")
-    shutil.copytree(EXAMPLE, project.root, ignore=ignore, dirs_exist_ok=True)
-    variables = "--vars", "{days_of_history: 3}"
-    project.run("build", *variables)
-    revenue = project.rows("daily_revenue")
-    assert len({day for day, *_ in revenue}) == 4
-
-    project.run("materialize", *variables)
-    assert project.rows("daily_revenue") == revenue
-    first_day = f"{revenue[0][0]:%Y-%m-%d}"
-    again = project.run("materialize", "-s", "orders", "--partition", first_day, *variables)
-    assert "Covered by the load" in again.results["orders"]["message"]
+@pytest.mark.engines(*TSQL)
+def test_the_example_is_materialized_twice(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("DAGSTER_HOME", "")  # so that what `materialize` sets is undone
+    with DuckDB().scratch(tmp_path) as target:
+        reference = Project(tmp_path / "reference", DuckDB(), target)
+    for each in (project, reference):
+        shutil.copytree(files("dbt_assets") / "example", each.root, dirs_exist_ok=True)
+        each.configure_target()
+    reference.run("build")
+    for _ in range(2):
+        assert set(project.run("materialize").statuses.values()) == {"success", "pass"}
+    for mart in MARTS:
+        assert project.rows(mart) == reference.rows(mart)

@@ -66,7 +66,8 @@ def test_a_snapshot_has_the_source_as_its_present_and_a_sound_past(project, seed
         project.run("snapshot")
         for name, config in snapshots.items():
             flag = "dbt_is_deleted" if "new_record" in config else "'False' as dbt_is_deleted"
-            span = "dbt_valid_from, coalesce(dbt_valid_to, '2999-01-01') as until, dbt_valid_to"
+            until = "coalesce(dbt_valid_to, cast('2999-01-01' as date)) as until"
+            span = f"dbt_valid_from, {until}, dbt_valid_to"
             versions = project.rows(name, f"id, part, {span}, amount, changed_at, {flag}")
             present = [(*v[:2], *v[5:7]) for v in versions if v[4] is None and v[7] == "False"]
             assert sorted(present, key=repr) == sorted(rows, key=repr)

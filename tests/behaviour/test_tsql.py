@@ -92,6 +92,58 @@ def test_headers_ordinals_and_ordered_previews(project):
     assert "333" in shown and "222" not in shown
 
 
+@pytest.mark.engines("sqlserver", "babelfish")  # only there has `varchar` a code page
+def test_unicode_is_not_lost_in_a_varchar_column(project):
+    value = "{{ \"N'日本'\" if is_incremental() else \"cast('a' as varchar(max))\" }}"
+    config = "{{ config(materialized='incremental') }}"
+    project.write({"models/notes.sql": f"{config} select {value} as note"})
+    project.run("run")
+    assert "note holds" in project.run("run", exits=1).output
+
+
+@pytest.mark.parametrize(
+    ("policy", "stored", "incoming", "kept"),
+    [
+        ("ignore", "cast('a' as varchar(1))", "cast('abc' as varchar(3))", ["a", "abc"]),
+        ("sync_all_columns", "1", "cast(0.5 as decimal(9, 1))", [1, 0.5]),
+        ("ignore", "1", "cast(0.5 as decimal(9, 1))", [1]),
+    ],
+)
+def test_a_column_widens_or_the_rows_are_refused(project, policy, stored, incoming, kept):
+    config = f"{{{{ config(materialized='incremental', on_schema_change='{policy}') }}}}"
+    for key, value in enumerate((stored, incoming)):
+        project.write({"models/log.sql": f"{config} select {value} as amount, {key} as id"})
+        project.run("run", exits=int(key >= len(kept)))
+    assert project.rows("log", "id, amount") == list(enumerate(kept))
+
+
+@pytest.mark.engines(*TSQL_SERVERS)
+def test_a_function_is_made_and_made_again(project):
+    arguments = [{"name": "price", "data_type": "int"}]
+    entry = {"name": "scaled", "arguments": arguments, "returns": {"data_type": "int"}}
+    project.write({"functions/a.yml": {"functions": [entry]}})
+    project.write({"models/total.sql": TABLE + "select {{ function('scaled') }}(10) as total"})
+    for factor in (2, 3):
+        project.write({"functions/scaled.sql": f"select @price * {factor}"})
+        project.run("build")
+        assert project.rows("total") == [(10 * factor,)]
+
+
+@pytest.mark.engines("sqlserver", "babelfish")
+def test_runs_take_turns_at_a_table(project):
+    with project.engine() as one, project.engine() as other, ThreadPoolExecutor() as pool:
+        table = one.relation(one.database, project.schema, "log")
+
+        def take_a_turn():
+            with other.connection.lock(table):
+                pass
+
+        with one.connection.lock(table):
+            waiting = pool.submit(take_a_turn)
+            assert not wait([waiting], 1).done
+        waiting.result()
+
+
 def test_grants_follow_the_config(project):
     for grantees in (["public"], []):
         config = f"{{{{ config(materialized='incremental', grants={{'select': {grantees}}}) }}}}"

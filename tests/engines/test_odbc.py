@@ -62,7 +62,7 @@ def test_a_value_cannot_add_an_attribute(connect):
         assert session.query("select current_database()") == [("postgres",)]
 
 
-def test_a_batch_gives_its_last_rows_and_count(connect):
+def test_a_batch_gives_its_last_rows_and_how_many_it_wrote(connect):
     batch = "create temp table t (n int); insert into t values (1), (2), (3); select n from t"
     with connect() as session:
         reply = session.execute(batch, fetch=True, limit=2)

@@ -47,11 +47,8 @@ def _mended_send(connection, sql, fetch=False, limit=None):
         if _send(connection, "select object_id('dbo.hex_digits')", True).rows == [(None,)]:
             _send(connection, _HEX)
         sql = sql.replace("convert(varchar(32), hashbytes(", "dbo.hex_digits(hashbytes(")
-    # It describes no query that starts with WITH.
-    if query := re.fullmatch(r"exec sp_describe_first_result_set N'(with\b.*)'", sql, re.DOTALL):
-        view = f"dbo.described_{uuid4().hex}"
-        _send(connection, f"exec('create view {view} as {query[1]}')")
-        sql = f"exec sp_describe_first_result_set N'select * from {view}'; drop view {view}"
+    if query := re.fullmatch(r"exec sp_describe_first_result_set N'(.*)'", sql, re.DOTALL):
+        return _describe(connection, query[1])
     # Its views hold on to what they read, where T-SQL's only name it.
     if changed := _DISTURBS_VIEWS.match(sql):
         _set_views_aside(connection, changed[1])
@@ -60,6 +57,15 @@ def _mended_send(connection, sql, fetch=False, limit=None):
     finally:
         if not connection.in_transaction:
             _restore_views(connection)
+
+
+def _describe(connection, query):
+    """It describes no query that starts with WITH, and gives a computed decimal 38 places."""
+    view = f"dbo.described_{uuid4().hex}"
+    _send(connection, f"exec('create view {view} as {query}')")
+    describe = f"exec sp_describe_first_result_set N'select * from {view}'; drop view {view}"
+    reply = _send(connection, describe, True)
+    return replace(reply, rows=[(*row[:8], 8 if row[8] == 38 else row[8]) for row in reply.rows])
 
 
 def _set_views_aside(connection, name):
@@ -114,7 +120,12 @@ def mended():
 
 class Babelfish(Server):
     variable = "DBT_ASSETS_TEST_BABELFISH"
-    gaps = {}
+    gaps = {
+        "test_datediff_counts_boundaries": "DATEDIFF counts whole weeks and quarters",
+        "test_aggregates_and_set_operators": "STRING_AGG takes no WITHIN GROUP",
+        "test_queries_are_generated": "TOP takes no WITH TIES in a derived table",
+        "test_grants_follow_the_config": "sys.database_permissions is always empty",
+    }
 
     @contextmanager
     def scratch(self, folder):

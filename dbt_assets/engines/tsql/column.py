@@ -48,6 +48,9 @@ class TsqlColumn(Column):
     def string_size(self) -> int:
         return 8000 if self.is_string() and not self.char_size else super().string_size()
 
+    def holds_any_text(self) -> bool:
+        return self.dtype == "nvarchar" and not self.char_size  # `varchar` may have a code page
+
     def can_expand_to(self, other_column: Column) -> bool:
         """`varchar` may lose what `nvarchar` holds, and `char` pads, however long they are."""
         other = other_column.dtype

@@ -49,6 +49,9 @@ select dbt_query.* into {{ relation.render() }} from (
 {%- endmacro %}
 
 
+{% macro tsql__get_empty_seed_sql(relation) %}delete from {{ relation.render() }}{% endmacro %}
+
+
 {# The body names an argument as @name. Fabric has scalar functions in preview. #}
 {% macro tsql__scalar_function_sql(target_relation) -%}
     {%- set name = target_relation.include(database=false).render() -%}
