@@ -101,7 +101,8 @@ class RunScope(Scope):
         if ephemeral.unique_id not in known:
             scope = RunScope(self.invocation, ephemeral)
             query = scope._query()
-            known[ephemeral.unique_id] = scope._ctes | {str(scope.get("this")): query}
+            name = str(self.invocation.engine.relation_of(ephemeral))
+            known[ephemeral.unique_id] = scope._ctes | {name: query}
         return known[ephemeral.unique_id]
 
     def _row_filter(self, parent: Node) -> str | None:

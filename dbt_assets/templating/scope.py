@@ -53,7 +53,7 @@ class Scope(ABC):
         "sql": lambda scope: None,  # until the node is compiled
         "sql_now": lambda scope: scope.call("dbt.current_timestamp"),
         "target": lambda scope: scope.invocation.project.target,
-        "this": lambda scope: scope.invocation.engine.relation_of(scope.node),
+        "this": lambda scope: scope.this(),
         "thread_id": lambda scope: threading.current_thread().name,
         "try_or_compiler_error": lambda scope: try_or_compiler_error,
         "validation": lambda scope: Validation(),
@@ -120,6 +120,12 @@ class Scope(ABC):
             return called[unique_id](*args, **kwargs)
 
         return call
+
+    def this(self) -> Relation:
+        node, engine = self.node, self.invocation.engine
+        if node.is_ephemeral:  # to others it is a CTE, but to itself it has a schema and a name
+            return engine.relation(node.database, node.schema, node.alias)
+        return engine.relation_of(node)
 
     def ref(self, *names: str, version: object = None, v: object = None) -> Relation:
         version = v if version is None else version

@@ -16,7 +16,6 @@ from dbt_assets.templating.scope import Members
 class UnitScope(RunScope):
     MEMBERS: ClassVar[Members] = RunScope.MEMBERS | {
         "env_var": lambda scope: scope.overridden_env_var,
-        "this": lambda scope: scope.this(),
     }
 
     def __init__(
@@ -56,7 +55,7 @@ class UnitScope(RunScope):
     def this(self) -> Relation:
         if self.node.unique_id in self._inputs or self._returns[f"{CORE}.is_incremental"]:
             return self._input(self.node, "this")
-        return self.invocation.engine.relation_of(self.node)
+        return super().this()
 
     def resolve(self, kind: str, ref: Ref) -> Relation:
         parent = self.invocation.manifest.find(kind, ref, self.node.package)

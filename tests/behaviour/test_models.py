@@ -84,3 +84,16 @@ def test_empty_runs_read_no_rows_with_or_without_an_alias(project):
     project.write({"models/orders.sql": TABLE + code})
     project.run("run", "--empty")
     assert project.rows("orders") == []
+
+
+def test_an_ephemeral_model_knows_its_own_schema_and_name(project):
+    project.source("orders", "id int", [(1,)])
+    code = "select '{{ this.name }}' as name from {{ this.schema }}.raw_orders"
+    project.write(
+        {
+            "models/base.sql": "{{ config(materialized='ephemeral') }} " + code,
+            "models/orders.sql": "select * from {{ ref('base') }}",
+        }
+    )
+    project.run("run")
+    assert project.rows("orders") == [("base",)]
