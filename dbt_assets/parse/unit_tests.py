@@ -81,8 +81,10 @@ def _fixture(entry: YamlMap) -> Fixture:
 
 def csv_rows(text: str, where: Location) -> list[dict[str, str | None]]:
     first_line = text.lstrip().partition("\n")[0]
+    separator = max(",;\t|", key=first_line.count)
+    is_spaced = f"{separator} " in first_line
     reader = csv.reader(
-        io.StringIO(text), delimiter=max(",;\t|", key=first_line.count), strict=True
+        io.StringIO(text), delimiter=separator, skipinitialspace=is_spaced, strict=True
     )
     rows: list[dict[str, str | None]] = []
     try:
@@ -101,7 +103,7 @@ def csv_rows(text: str, where: Location) -> list[dict[str, str | None]]:
         raise ProjectError(
             f"Invalid CSV: {error}.", where.below(reader.line_num - 1), fix
         ) from None
-    return rows
+    return [{name: cell for name, cell in row.items() if name or cell} for row in rows]
 
 
 def attach_unit_tests(project: Project, nodes: list[Node]) -> list[Node]:

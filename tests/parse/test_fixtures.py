@@ -23,3 +23,9 @@ def test_rows_survive_a_round_trip(rows, line_end, separator):
     writer.writeheader()
     writer.writerows(rows)
     assert csv_rows(f"\n{text.getvalue()}\n", Location("fixture.csv", 1)) == rows
+
+
+def test_spaces_after_separators_count_only_where_the_header_has_none():
+    where = Location("fixture.csv", 1)
+    assert csv_rows("id, name,\n1, Ann,\n", where) == [{"id": "1", "name": "Ann"}]
+    assert csv_rows("id,name\n1, Ann\n", where) == [{"id": "1", "name": " Ann"}]
