@@ -41,7 +41,7 @@ def test_a_broken_contract_names_each_column_and_changes_nothing(project, materi
     assert project.rows("orders", "id, name") == [(1, "a")]
 
 
-@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.engines("duckdb", "postgres", "sqlserver", "babelfish")
 @pytest.mark.parametrize("bad", ["(cast(null as int))", "(1), (1)", "(-1)"])
 def test_constraints_refuse_bad_rows_and_the_old_table_stays(project, bad):
     column = ID | {"constraints": [{"type": "not_null"}, {"type": "check", "expression": "id > 0"}]}
@@ -52,7 +52,7 @@ def test_constraints_refuse_bad_rows_and_the_old_table_stays(project, bad):
     assert project.rows("orders") == [(2,)]
 
 
-@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.engines("duckdb", "postgres", "sqlserver", "babelfish")
 def test_a_foreign_key_orders_the_build_and_holds_through_rebuilds(project):
     key = {"type": "foreign_key", "to": "ref('people')", "to_columns": ["id"]}
     contracted(

@@ -170,7 +170,7 @@ def test_an_empty_run_changes_no_row(project):
     assert project.rows("stock") == [(1, 2)]
 
 
-@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.engines("duckdb", "postgres", "sqlserver", "babelfish")
 @pytest.mark.parametrize("hook", ["commit", "select 1; commit;"])
 def test_a_hook_that_commits_leaves_the_change_in_one_transaction(project, hook):
     write_model(project, "unique_key='id'")

@@ -126,7 +126,7 @@ def test_batches_are_in_utc_whatever_the_sessions_zone(project, column_type):
     assert project.rows("readings", "reading") == [(2,)]
 
 
-@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.engines("duckdb", "postgres", "sqlserver", "babelfish")
 def test_a_pre_hook_is_undone_if_no_batch_is_built(project, readings):
     readings("1")
     project.run("run", *THREE_DAYS)

@@ -33,7 +33,12 @@ _STORED_AS = {
 
 
 class FabricSettings(TsqlSettings, frozen=True, kw_only=True):
-    LACKING: ClassVar = ("warehouse_snapshot_name", "warehouse_snapshot_id", "federated_token_url")
+    LACKING: ClassVar = (
+        "warehouse_snapshot_name",
+        "warehouse_snapshot_id",
+        "federated_token_url",
+        "federated_token_header",
+    )
 
     host: str = ""  # or else the workspace is asked for it
     workspace_id: str | None = None

@@ -99,6 +99,7 @@ def test_the_stand_in_refuses_what_fabric_does(project, warehouse):
         f"select 1 as n; create view {table}_2 as select 1 as n",
         f"alter table {table} alter column id bigint",
         f"alter table {table} add constraint k primary key (id)",
+        f"merge {table} as a using {table} as b on a.id = b.id when matched then delete",
         f"update {table} as t set id = 1",
         f"insert into {table} (id) values {', '.join(['(1)'] * 1001)}",
     ]

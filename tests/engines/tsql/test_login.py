@@ -226,3 +226,17 @@ def test_the_workspace_knows_the_host(project, driver):
         finally:
             server.shutdown()
     assert "SERVER={found.invalid};" in driver.logins[0][0]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"type": "sqlserver", "backend": "mssql-python", "xact_abort": False, "port": "1433"},
+        {"type": "fabric", "pooling": True, "api_url": "u", "powerbi_base_api_uri": "u"},
+        {"type": "fabric", "purview": "u", "purview_endpoint": "u", "snapshot_timestamp": None},
+        {"type": "fabric", "federated_token_header": None, "federated_token_url": None},
+    ],
+)
+def test_the_adapters_keys_for_their_own_plumbing_are_passed_over(project, settings):
+    project.configure_target(**settings, trace_flag=False, SQL_ATTR_TRACE=False)
+    project.run("parse")

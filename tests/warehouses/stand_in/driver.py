@@ -75,6 +75,8 @@ class Session:
             require(
                 len(statements) == 1 or not _LONELY.match(code), "It must be alone in its batch"
             )
+            is_ended = sql.partition(statement)[2].lstrip().startswith(";")
+            require(is_ended or not code.lower().startswith("merge"), "MERGE needs a semicolon")
             self.driver.statements.append(statement)
             for pattern, run in _SPECIAL.items():
                 if match := re.fullmatch(pattern, code, re.IGNORECASE | re.DOTALL):
@@ -231,7 +233,9 @@ class Cursor:
             raise Error.of(102, error) from None
         except duckdb.Error as error:
             conflict = isinstance(error, duckdb.TransactionException) and "onflict" in str(error)
-            raise Error.of(24556 if conflict else 50000, error) from None
+            raise Error.of(
+                24556 if conflict else 50000, str(error).partition("\n\nLINE")[0]
+            ) from None
         if result:
             self.description, self.rows, self.rowcount = result
         return result is not None

@@ -28,7 +28,7 @@ _BEFORE_PARENTHESES = set(
 _FOREIGN_WORDS = set(
     """
     boolean cascade false filter ilike interval lateral limit materialized natural nulls qualify
-    recursive returning temporary true using
+    recursive returning temporary true
     """.split()  # noqa: SIM905
 )
 _STORABLE = re.compile(
@@ -54,6 +54,7 @@ def check_words(sql):
     for before, token, after in zip([parts[-1], *parts], parts, parts[1:], strict=False):
         require(token.key not in _FOREIGN_WORDS, f"T-SQL has no {token.key.upper()}")
         require(token.key + after.key not in ("::", "||"), f"T-SQL has no {token.key * 2}")
+        require(token.key != "using" or parts[0].key == "merge", "T-SQL has no JOIN ... USING")
         is_call = token.key.isidentifier() and after.key == "(" and not after.before
         if is_call and before.key not in (".", "as", ")"):
             known = token.key in FUNCTIONS or token.key in _BEFORE_PARENTHESES
@@ -87,7 +88,7 @@ def check_tree(root):
             require(False, "A key must be NOT ENFORCED, and NONCLUSTERED unless it is foreign")
         elif isinstance(node, exp.AlterColumn):
             require(False, "ALTER COLUMN is in preview")
-        elif isinstance(node, exp.Tuple) and not isinstance(node.parent, exp.Values):
+        elif isinstance(node, exp.Tuple) and not isinstance(node.parent, (exp.Values, exp.Insert)):
             require(False, "There are no row values")
         elif isinstance(node, exp.WithTableHint):
             require(False, "Table hints are not documented")
@@ -140,7 +141,7 @@ def _check_conditions(node):
     is_searched_case = isinstance(parent, exp.If) and not parent.parent.args.get("this")
     wants_condition = (
         isinstance(parent, (exp.Where, exp.Having, exp.Connector, exp.Not))
-        or (isinstance(parent, exp.Join) and place.arg_key == "on")
+        or (isinstance(parent, (exp.Join, exp.Merge)) and place.arg_key == "on")
         or (is_searched_case and place.arg_key == "this")
     )
     if not (isinstance(parent, exp.Escape) and place.arg_key == "this"):

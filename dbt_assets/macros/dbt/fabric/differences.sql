@@ -13,6 +13,12 @@
 {% endmacro %}
 
 
+{# Fabric has no locks to take. Two MERGEs always conflict, where two inserts would both add a key. #}
+{% macro fabric__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
+    {{ dbt.default__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates) | trim }};
+{%- endmacro %}
+
+
 {% macro fabric__constraint_sql(constraint, relation) -%}
     {%- if constraint.type == 'custom' %}{{ return(dbt.default__constraint_sql(constraint, relation)) }}{% endif -%}
     {%- set name = constraint.name or constraint.type ~ '_' ~ local_md5(relation.render() ~ constraint) -%}

@@ -16,9 +16,8 @@ inner join {{ source }} as DBT_INTERNAL_SOURCE on ({{ conditions | join(')\n  an
 
 
 {#
-    An update and an insert, in one transaction. On Fabric, MERGE conflicts with other writers
-    even when it only adds rows. With predicates the insert comes first, because the update could
-    take a row out of them and so have it added again.
+    An update and an insert, in one transaction. With predicates the insert comes first, because
+    the update could take a row out of them and so have it added again.
 #}
 {% macro tsql__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
     {%- set insert = get_insert_into_sql(target, source, dest_columns) -%}
