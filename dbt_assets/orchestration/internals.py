@@ -36,7 +36,6 @@ REPOSITORY_TAG = tags.REPOSITORY_LABEL_TAG
 WILL_RETRY_TAG = tags.WILL_RETRY_TAG
 STEP_RETRY_TAG = tags.RESUME_RETRY_TAG
 ASSET_RETRY_TAG = tags.ASSET_RESUME_RETRY_TAG
-DATA_VERSION_TAG = data_version.DATA_VERSION_TAG
 
 # Links to source files and an asset's own resources are beta, which users can do nothing about.
 without_warnings = disable_dagster_warnings
@@ -92,7 +91,7 @@ class Provenance:
         )
         found = {
             data_version.CODE_VERSION_TAG: str(spec.code_version),
-            DATA_VERSION_TAG: version.value,
+            data_version.DATA_VERSION_TAG: version.value,
         }
         for key, (version, pointer) in inputs.items():
             found[data_version.get_input_data_version_tag(key)] = version.value
@@ -147,7 +146,7 @@ def step_outputs(
             output = StepOutputData(StepOutputHandle(step.step.key, name))
             yield dg.DagsterEvent.step_output_event(step, output)
     # Else Dagster would log every check's name as missing, though each has been evaluated.
-    step.is_output_expected_from_this_attempt = lambda output_name: False
+    step.log.addFilter(lambda record: "did not yield or return expected" not in str(record.msg))
 
 
 class PooledEventLog(SqliteEventLogStorage):

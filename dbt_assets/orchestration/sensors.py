@@ -14,10 +14,10 @@ import dagster as dg
 from dbt_assets.core.errors import DatabaseError, UnreachableError
 from dbt_assets.core.events import Result
 from dbt_assets.core.node import TESTS, Node
-from dbt_assets.core.time import Window
+from dbt_assets.core.time import Window, now
 from dbt_assets.core.values import digest
 from dbt_assets.orchestration.checks import evaluation
-from dbt_assets.orchestration.internals import DATA_VERSION_TAG, RANGE_TAGS
+from dbt_assets.orchestration.internals import RANGE_TAGS
 from dbt_assets.orchestration.jobs import Jobs, Subset
 from dbt_assets.orchestration.partitions import joined
 from dbt_assets.orchestration.settings import Sensor
@@ -27,6 +27,7 @@ from dbt_assets.templating.run_scope import RunScope
 
 Context = dg.SensorEvaluationContext
 Watch = Callable[[Context, set[str]], dg.SensorResult]
+LONGEST_WAIT = timedelta(hours=1)  # a run whose process was killed looks unfinished for ever
 _UNFINISHED = [dg.DagsterRunStatus[s] for s in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
 
 
@@ -92,12 +93,9 @@ class Sensors:
         changed = sorted(n for n, mark in marks.items() if cursor["sources"].get(n) != mark)
         if not changed:
             return dg.SensorResult(skip_reason="No source has new rows.")
+        # With a data version on these, Dagster would show their children as unsynced for ever.
         observations = [
-            dg.AssetObservation(
-                project.keys[n],
-                metadata={"dagster/row_count": found[n][0]},
-                tags={DATA_VERSION_TAG: marks[n]},
-            )
+            dg.AssetObservation(project.keys[n], metadata={"dagster/row_count": found[n][0]})
             for n in changed
         ]
         cursor = {"round": cursor["round"] + 1, "sources": cursor["sources"] | marks}
@@ -196,7 +194,10 @@ class Sensors:
 
     def _is_building(self, context: Context) -> bool:
         """Its runs do not pile up: what is found meanwhile goes into the next one."""
-        running = dg.RunsFilter(job_name=self.jobs.whole.name, statuses=_UNFINISHED)
+        since = now() - LONGEST_WAIT
+        running = dg.RunsFilter(
+            job_name=self.jobs.whole.name, statuses=_UNFINISHED, created_after=since
+        )
         return bool(context.instance.get_runs(running, limit=1))
 
 

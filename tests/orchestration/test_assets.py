@@ -91,7 +91,6 @@ def test_what_an_asset_and_its_materialization_show(project, dagster):
     assert "select 2 as id" in shown["compiled SQL"]
     [column] = shown["dagster/column_schema"].columns
     assert (column.name, column.type, column.description) == ("id", "INTEGER", "The number.")
-    assert "did not yield" not in outcome.log
 
 
 def test_awkward_names_load_and_build(project, dagster):

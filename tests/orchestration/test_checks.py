@@ -89,6 +89,7 @@ def test_a_stale_source_fails_its_check_and_stops_nothing(project, dagster):
     project.write({"models/m.sql": "from {{ source('raw', 'orders') }}"})
     outcome = dagster.launch()
     assert outcome.built == {"m"}
+    assert "did not yield" not in outcome.log
     assert (outcome.checks["freshness"].passed, outcome.checks["freshness"].severity) == (
         False,
         ERROR,

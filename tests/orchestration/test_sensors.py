@@ -32,7 +32,10 @@ def test_new_rows_build_what_is_downstream_once(project, dagster):
         }
     )
     first = dagster.tick("new_rows")
+    for observation in first.asset_events:
+        dagster.instance.report_runless_asset_event(observation)
     assert dagster.request(first.run_requests[0]).built == {"rates", "orders", "people"}
+    assert dagster.stale() == set()
     assert not dagster.tick("new_rows", first.cursor).run_requests
 
     project.source("orders", "id int", [(1,), (2,)])
