@@ -55,9 +55,12 @@ def _run(scope: RunScope, connection: FrameConnection) -> Any:
     module = sys.modules[node.unique_id] = ModuleType(node.unique_id)  # dataclasses look it up
     module.__file__ = path
     code = "\n" * ((node.where.line or 1) - 1) + node.code
+    session = connection.python_session()  # it also says where imports are found
     try:
         exec(compile(code, path, "exec", dont_inherit=True), vars(module))
-        return module.model(Dbt(scope, connection), connection.python_session())
+        frame = module.model(Dbt(scope, connection), session)
+        # An Arrow stream may be reading from the session, whose next statement would end it.
+        return frame.read_all() if hasattr(type(frame), "read_all") else frame
     except (Exception, SystemExit) as error:
         raise _located(error, node, path) from None
     finally:

@@ -1,5 +1,7 @@
 """DuckDB's profile keys, files as sources and as models, and Python models."""
 
+import sys
+
 import duckdb
 import pytest
 
@@ -143,3 +145,12 @@ def test_a_python_model_reads_refs_and_sources_and_can_be_incremental(project):
 def test_a_fault_in_a_python_model_has_its_file_and_line(project, body, exits, message):
     project.write({"models/broken.py": f"\ndef model(dbt, session):\n    {body}".encode()})
     assert message in project.run("run", exits=exits).output
+
+
+def test_a_python_model_imports_from_the_module_paths(project, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    project.configure_target(module_paths=["lib"])
+    code = "from shop_queries import QUERY\ndef model(dbt, session): return session.sql(QUERY)"
+    project.write({"lib/shop_queries.py": "QUERY = 'select 7'", "models/seven.py": code})
+    project.run("run")
+    assert project.rows("seven") == [(7,)]
