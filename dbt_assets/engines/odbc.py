@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from types import ModuleType
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from dbt_assets.core.errors import UnreachableError
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     import sqlalchemy
 
 
-def load_pyodbc() -> ModuleType:
+def load_pyodbc() -> Any:
     try:
-        import pyodbc
+        pyodbc: Any = import_module("pyodbc")
     except ImportError as error:
         fix = "Install it: `apt-get install unixodbc` or `brew install unixodbc`."
         raise UnreachableError(f"The ODBC driver manager is missing: {error}", fix=fix) from None
@@ -42,7 +42,7 @@ def odbc_pool(connect: Callable[[], Any]) -> sqlalchemy.Engine:
     from sqlalchemy.connectors.pyodbc import PyODBCConnector
     from sqlalchemy.engine.default import DefaultDialect
 
-    class Odbc(PyODBCConnector, DefaultDialect):  # type: ignore[misc]
+    class Odbc(PyODBCConnector, DefaultDialect):
         pass
 
     pool = sqlalchemy.NullPool(connect, reset_on_return=None)

@@ -44,6 +44,7 @@ class FabricSettings(TsqlSettings, frozen=True, kw_only=True):
     workspace_id: str | None = None
     workspace_name: str | None = None
     fabric_base_api_uri: str = "https://api.fabric.microsoft.com/v1"
+    powerbi_base_api_uri: str | None = None  # nothing here calls it
     lock_timeout: int = 30_000  # milliseconds
 
 

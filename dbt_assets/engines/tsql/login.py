@@ -27,7 +27,7 @@ _SYNONYMS = {
 }
 _METHODS = ("sql", "password", "integrated", *TOKEN_METHODS)
 # Settings that a method cannot do without; any one of each group will do.
-_NEEDS = {
+_NEEDS: dict[str, list[tuple[str, ...]]] = {
     "sql": [("user",)],
     "password": [("user",), ("password",)],
     "serviceprincipal": [("client_id", "user"), ("client_secret", "password")],
