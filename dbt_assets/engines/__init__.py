@@ -12,6 +12,7 @@ _CLASSES = {
     "fabric": "tsql.fabric.Fabric",
     "postgres": "postgres.Postgres",
     "sqlserver": "tsql.sqlserver.SqlServer",
+    "trino": "trino.engine.Trino",
 }
 
 

@@ -24,6 +24,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     max_identifier_bytes: int | None = None
     creates_or_replaces: bool = False  # our `create_table_as` and `create_view_as` replace in place
     renames_views: bool = True  # if not, a view is dropped before its successor is made
+    transactions: bool = True  # if not, a table is whole before it is named, and locks are dear
     shared: bool = True  # other processes can write while we are connected
     keyed_strategy: str = "delete+insert"  # for an incremental model with only a `unique_key`
     constraints: dict[str, Literal["not_enforced", "not_supported"]] = {}  # others are enforced

@@ -47,6 +47,12 @@ class Build:
     def full_refresh(self) -> bool:
         return bool(self.scope.call("should_full_refresh"))
 
+    @property
+    def locks_first(self) -> bool:
+        """Where locks are dear, a node that one statement can replace takes one only if it must."""
+        is_rebuilt = self.node.materialized in ("view", "table", "seed")
+        return self.engine.facts.transactions or not is_rebuilt
+
     def macro(self, name: str, /, *args: Any) -> str:
         return str(self.scope.call(name, *args)).strip()
 
@@ -105,20 +111,26 @@ class Build:
     ) -> Reply:
         """Within the open transaction, have `create` make the relation that replaces the node's.
 
-        `in_place` says that `create` can itself replace a relation of the same type.
+        `in_place` says that `create` is one statement, which can replace a relation of its type.
         """
         target, existing = self.relation.incorporate(type=type), self.existing
-        in_place = in_place and existing is not None and existing.type == type
-        in_place |= type == "view" and not self.engine.facts.renames_views
-        if existing is None or (in_place and not may_hold_history(self.scope, existing)):
+        facts = self.engine.facts
+        if existing is None:
+            in_place |= facts.transactions or type != "table"
+        else:
+            in_place &= existing.type == type
+            in_place |= type == "view" and not facts.renames_views
+            in_place = in_place and not may_hold_history(self.scope, existing)
+        if in_place:
             with self.connection.remaking(existing, self.own_view) if existing else nullcontext():
                 reply = create(target)
             self.engine.catalog.add(target)
             self.is_new = True
         else:
-            aside = self.aside(type)
-            reply = create(aside)
-            self.publish(aside)
+            with nullcontext() if self.locks_first else self.connection.lock(self.relation):
+                aside = self.aside(type)
+                reply = create(aside)
+                self.publish(aside)
         return reply
 
     def aside(self, type: str) -> Relation:

@@ -21,11 +21,12 @@ def table(build: Build) -> Result:
 def replace_with_query(build: Build, type: str, sql: str) -> Reply:
     macros, name = build.scope.invocation.macros, f"create_{type}_as"
     overridden = any(macros.is_overridden(m, build.node.package) for m in (name, f"get_{name}_sql"))
-    # A contract's table is made empty and then filled, by a query that may read the old one.
-    is_one_statement = not overridden and not (type == "table" and has_contract(build.node))
+    facts = build.engine.facts
+    # In a transaction, a contract's table is made empty, then filled by a query that may read it.
+    is_filled_later = type == "table" and has_contract(build.node) and facts.transactions
     not_temporary = [False] if type == "table" else []
     return build.replace(
         type,
         lambda relation: build.run(build.macro(f"get_{name}_sql", *not_temporary, relation, sql)),
-        in_place=build.engine.facts.creates_or_replaces and is_one_statement,
+        in_place=facts.creates_or_replaces and not (overridden or is_filled_later),
     )

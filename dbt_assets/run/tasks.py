@@ -3,6 +3,7 @@
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from dbt_assets.core.errors import DatabaseError, DbtAssetsError, Location, ProjectError
 from dbt_assets.core.events import Message, Result, Timing
@@ -33,8 +34,8 @@ def _build_alone(build: Build, materialize: Callable[[Build], Result]) -> Result
     engine = build.engine
     engine.check_name(build.relation)
     # The lock comes before compiling, because `is_incremental()` looks at the table.
-    with build.connection.lock(build.relation):
-        if engine.facts.shared:
+    with build.connection.lock(build.relation) if build.locks_first else nullcontext():
+        if engine.facts.shared and build.locks_first:
             engine.catalog.refresh(build.relation)
         try:
             return materialize(build)

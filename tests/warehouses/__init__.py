@@ -4,6 +4,7 @@ from tests.warehouses.babelfish import Babelfish
 from tests.warehouses.duckdb import DuckDB
 from tests.warehouses.postgres import Postgres
 from tests.warehouses.stand_in import FabricStandIn
+from tests.warehouses.trino import Trino
 from tests.warehouses.tsql import Fabric, SqlServer
 
 WAREHOUSES = {
@@ -13,6 +14,7 @@ WAREHOUSES = {
     "fabric": Fabric,
     "babelfish": Babelfish,
     "fabric-stand-in": FabricStandIn,
+    "trino": Trino,
 }
 TSQL_SERVERS = ("sqlserver", "fabric", "babelfish")
 TSQL = (*TSQL_SERVERS, "fabric-stand-in")

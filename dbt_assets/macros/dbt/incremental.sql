@@ -33,9 +33,14 @@
     {%- else -%}
         {%- set batch = model.batch -%}
         {%- set in_batch = event_time_filter(column_of(none, config.get('event_time')), batch.event_time_start, batch.event_time_end) -%}
-        {{ get_delete_sql(arg_dict.target_relation, [in_batch] + (arg_dict.incremental_predicates or [])) }};
-        {{ get_incremental_append_sql(arg_dict) }}
+        {{ replace_span_sql(arg_dict, [in_batch] + (arg_dict.incremental_predicates or [])) }}
     {%- endif -%}
+{%- endmacro %}
+
+
+{% macro default__replace_span_sql(arg_dict, conditions) -%}
+{{ get_delete_sql(arg_dict.target_relation, conditions) }};
+{{ get_incremental_append_sql(arg_dict) }}
 {%- endmacro %}
 
 

@@ -71,7 +71,7 @@
 {% macro default__changes_when_parsed(column, data_type, kind) -%}
     {%- set text = column.quoted -%}
     {%- if kind in ('date', 'timestamp') -%}
-        cast({{ text }} as {{ data_type }}) <> cast({{ text }} as {{ dbt.type_timestamp() }})
+        cast({{ text }} as {{ data_type }}) <> cast({{ text }} as {{ api.Column.translate_type('timestamp') }})
         or (({{ text }} like '%:%+%' or {{ text }} like '%:%-%')
             and {{ text }} not like '%+00' and {{ text }} not like '%+00:00')
     {%- else -%}

@@ -10,7 +10,7 @@ create table {{ relation.render() }} (
 {# `column` has a `kind`, a `size` in bytes, and a `precision` and `scale` if it holds numbers. #}
 {% macro default__seed_column_type(column) -%}
     {%- if column.kind == 'decimal' -%}
-        numeric(38, {{ column.scale }})
+        decimal(38, {{ column.scale }})
     {%- else -%}
         {{ {'empty': 'integer', 'float': 'double precision'}.get(column.kind, column.kind) }}
     {%- endif -%}
@@ -20,7 +20,7 @@ create table {{ relation.render() }} (
 {# A `numeric` without a scale has the engine's own, which may round the file's values. #}
 {% macro default__seed_declared_type(column) -%}
     {%- set rounds = column.declared | lower in ('numeric', 'decimal') and column.scale > bare_numeric_scale() -%}
-    {{ 'numeric(38, %d)' % column.scale if rounds else column.declared }}
+    {{ 'decimal(38, %d)' % column.scale if rounds else column.declared }}
 {%- endmacro %}
 
 
@@ -29,3 +29,7 @@ create table {{ relation.render() }} (
 
 {# Only where a failed load rolls this back. Without it, the table is replaced every time. #}
 {% macro default__get_empty_seed_sql(relation) %}{% endmacro %}
+
+
+{# A query for the rows, where making the table from it is faster than loading them. #}
+{% macro default__seed_as_query(columns, rows) %}{% endmacro %}

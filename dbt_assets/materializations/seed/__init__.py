@@ -1,10 +1,14 @@
 """Seeds: a CSV file as a table. One reader and one typing serve every engine."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from dbt_assets.core.errors import DatabaseError, ProjectError
 from dbt_assets.core.events import Result
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Reply
 from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.rebuilt import replace_with_query
 from dbt_assets.materializations.seed.table import SeedFile, SeedTable
 
 
@@ -12,13 +16,26 @@ def seed(build: Build) -> Result:
     file = seed_file(build)
     with file.read() as table, build.changing():
         columns = _columns(build, table)
+        # Like dbt, `build --empty` fills seeds, and limits only what models read from them.
+        count = 0 if build.options.empty and build.options.which == "seed" else table.rows.count
+        loaded = Reply(f"INSERT {count}", count)
 
         def create(relation: Relation) -> Reply:
             build.run(build.macro("get_create_columns_sql", relation, columns))
-            return _load(build, relation, file, table)
+            return fill(relation)
 
+        def fill(relation: Relation) -> Reply:
+            if count:
+                with _blaming_values(build, file, table):
+                    build.connection.load(relation, table.rows)
+            return loaded
+
+        if count and (query := build.macro("seed_as_query", columns, table.rows)):
+            with _blaming_values(build, file, table):
+                replace_with_query(build, "table", query)
+            return build.success(loaded)
         if emptied := _emptied_if_alike(build, columns):
-            return build.success(_load(build, emptied, file, table))
+            return build.success(fill(emptied))
         return build.success(build.replace("table", create))
 
 
@@ -65,14 +82,11 @@ def _emptied_if_alike(build: Build, columns: list[tuple[str, str]]) -> Relation 
     return existing
 
 
-def _load(build: Build, relation: Relation, file: SeedFile, table: SeedTable) -> Reply:
-    # Like dbt, `build --empty` fills seeds, and limits only what models read from them.
-    count = 0 if build.options.empty and build.options.which == "seed" else table.rows.count
+@contextmanager
+def _blaming_values(build: Build, file: SeedFile, table: SeedTable) -> Iterator[None]:
     try:
-        if count:
-            build.connection.load(relation, table.rows)
+        yield
     except DatabaseError as error:
         if error.transient or build.connection.broken or not file.column_types:
             raise
         raise file.refusal(table, error) from None
-    return Reply(f"INSERT {count}", count)

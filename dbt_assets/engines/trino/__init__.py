@@ -1,0 +1,1 @@
+"""Trino, on Iceberg tables. It has no transactions there, so each change is one statement."""

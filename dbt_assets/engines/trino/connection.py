@@ -1,0 +1,183 @@
+"""A session with Trino."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from dbt_assets.core.column import Column
+from dbt_assets.core.csv_rows import CsvRows
+from dbt_assets.core.errors import DatabaseError, UnreachableError
+from dbt_assets.core.events import Message
+from dbt_assets.core.relation import Relation, quote
+from dbt_assets.engines.connection import Reply, keyword, literal
+from dbt_assets.engines.server import ServerConnection
+from dbt_assets.engines.trino import statements
+from dbt_assets.engines.trino.lease import Lease
+
+if TYPE_CHECKING:
+    from dbt_assets.engines.trino.engine import Trino
+
+POLL_SECONDS = 1.0
+_VIEW_BODY = re.compile(r"\sSECURITY (?:DEFINER|INVOKER) AS\n.*", re.DOTALL)
+_PASSING_FAULTS = ("CLUSTER_OUT_OF_MEMORY", "NO_NODES_AVAILABLE", "SERVER_STARTING_UP")
+
+
+class TrinoConnection(ServerConnection):
+    def __init__(self, engine: Trino) -> None:
+        super().__init__(engine.pool)
+        self.engine = engine
+        self._cursor: Any = None
+        self._cancelled = threading.Event()
+        self._leases: dict[Relation, Lease] = {}
+        self._has_answered = False
+
+    def send(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
+        from trino.exceptions import HttpError
+
+        reply = Reply()
+        for offset, statement in statements.split(sql):
+            for lease in self._leases.values():
+                lease.confirm(self._clerk)
+            try:
+                with closing(self.driver.cursor()) as self._cursor:
+                    reply = self._run(self._cursor, statement, fetch, limit)
+            except (self.driver_error, HttpError, OSError) as error:
+                problem = self.explain(error)
+                problem.sql, problem.offset = sql, _place(error, statement, offset)
+                raise problem from None
+        return reply
+
+    def _run(self, cursor: Any, statement: str, fetch: bool, limit: int | None) -> Reply:
+        cursor.execute(statement)
+        self._has_answered = True
+        # A statement has succeeded only once its last row has been read.
+        rows = cursor.fetchall() if limit is None else cursor.fetchmany(limit)
+        count = cursor.rowcount if cursor.rowcount >= 0 else None
+        message = " ".join(str(part) for part in (cursor.update_type or "OK", count) if part)
+        if not fetch or cursor.update_type:
+            return Reply(message, count)
+        return Reply(message, count, [c.name for c in cursor.description], list(map(tuple, rows)))
+
+    def explain(self, error: Any) -> DatabaseError:
+        if name := getattr(error, "error_name", None):
+            problem = DatabaseError(re.sub(r"^line \d+:\d+: ", "", error.message))
+            problem.transient = name in _PASSING_FAULTS
+            return problem
+        if self._has_answered:
+            return DatabaseError(f"Trino stopped answering, and may yet finish the work: {error}")
+        fix = "Check that the server is up, and the target's settings."
+        return UnreachableError(str(error), self.engine.target.settings.where(), fix)
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+        with suppress(Exception):  # there may be no statement, or no server
+            self._cursor.cancel()
+
+    def close(self) -> None:
+        if "_clerk" in vars(self):
+            self._clerk.close()
+        super().close()
+
+    def begin(self) -> None:
+        """Iceberg tables take writes only outside a transaction."""
+
+    def rollback(self) -> None:
+        for lease in self._leases.values():
+            lease.is_untidy = True
+
+    def schemas(self, database: str | None) -> list[str]:
+        return [name for (name,) in self.query(f"show schemas from {self._catalog(database)}")]
+
+    def relations(self, database: str | None, schema: str, name: str | None) -> dict[str, str]:
+        def among(schema_column: str, name_column: str) -> str:
+            named = f" and {name_column} = {literal(name.lower())}" if name else ""
+            return f"{schema_column} = {literal(schema.lower())}{named}"
+
+        catalog = literal((database or self.engine.database).lower())
+        rows = self.query(
+            "select 1, table_name, if(table_type = 'VIEW', 'view', 'table')"
+            f" from {self._catalog(database)}.information_schema.tables"
+            f" where {among('table_schema', 'table_name')} union all"
+            " select 2, name, 'materialized_view' from system.metadata.materialized_views"
+            f" where catalog_name = {catalog} and {among('schema_name', 'name')}"
+        )
+        return {name: type for _, name, type in sorted(rows)}
+
+    def columns(self, relation: Relation) -> list[Column]:
+        rows = self.query(f"show columns from {relation.render()}")
+        return [self.engine.facts.column.from_description(*row[:2]) for row in rows]
+
+    def describe(self, query: str) -> list[Column]:
+        self.query(f"select * from (\n{query}\n) limit 0")
+        column = self.engine.facts.column
+        return [column.from_description(c.name, c.type_code) for c in self._cursor.description]
+
+    def load(self, table: Relation, rows: CsvRows) -> None:
+        columns = [(column.quoted, column.data_type) for column in self.columns(table)]
+        for query in statements.queries(columns, rows):
+            self.send(f"insert into {table.render()} {query}")
+
+    def rename(self, relation: Relation, to: Relation) -> None:
+        self.send(f"alter {keyword(relation)} {relation.render()} rename to {to.render()}")
+
+    def swap(self, staged: Relation, existing: Relation) -> None:
+        """A copy is atomic. A drop and a rename are not, and serve only a change of type."""
+        if staged.is_table and existing.is_table:
+            self.send(statements.rewrite(self, existing, f"select * from {staged}", staged))
+        elif staged.is_view:
+            [body] = _VIEW_BODY.findall(statements.definition(self, staged))
+            if not existing.is_view:
+                self.drop(existing)
+            self.send(f"create or replace view {existing}{body}")
+        else:
+            super().swap(staged, existing)
+            return
+        self.drop(staged)
+
+    @contextmanager
+    def lock(self, relation: Relation) -> Iterator[None]:
+        """Its holder also owns the relation's working tables, and clears up after any failure."""
+        if not relation.identifier or relation in self._leases:
+            yield
+            return
+        lease = Lease(relation, self.engine.connect)
+        self._cancelled.clear()
+        lease.take(self._clerk, partial(self._wait, relation, []))
+        self._leases[relation] = lease
+        try:
+            yield
+        except BaseException:
+            lease.is_untidy = True
+            raise
+        finally:
+            self._leases.pop(relation).release(self._clerk)
+
+    @cached_property
+    def _clerk(self) -> TrinoConnection:
+        """A session for locks and clearing up, which neither `cancel` nor a hook can reach."""
+        return self.engine.connect()
+
+    def _wait(self, relation: Relation, announced: list[Relation]) -> None:
+        if not announced:
+            announced.append(relation)
+            text = f"Waiting for another run to finish with {relation}."
+            self.engine.notify(Message("info", text))
+        if self._cancelled.wait(POLL_SECONDS):
+            raise DatabaseError("Cancelled while waiting for another run.")
+
+    def _catalog(self, database: str | None) -> str:
+        return quote(database or self.engine.database)
+
+
+def _place(error: Exception, statement: str, offset: int) -> int | None:
+    with suppress(AttributeError, KeyError, TypeError):
+        line, column = error.error_location  # type: ignore[attr-defined]
+        return (
+            offset + sum(len(text) + 1 for text in statement.split("\n")[: line - 1]) + column - 1
+        )
+    return None

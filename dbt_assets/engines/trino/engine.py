@@ -1,0 +1,90 @@
+"""Trino, through its own client's SQLAlchemy dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from msgspec.structs import asdict
+
+from dbt_assets.core.column import Column
+from dbt_assets.core.errors import ProjectError
+from dbt_assets.core.events import Notify
+from dbt_assets.engines.engine import Facts
+from dbt_assets.engines.server import ServerEngine
+from dbt_assets.engines.trino import statements
+from dbt_assets.engines.trino.connection import TrinoConnection
+from dbt_assets.engines.trino.settings import client_arguments, settings_of
+from dbt_assets.project.profile import Target
+
+if TYPE_CHECKING:
+    import sqlalchemy
+
+_PRIVATE = ("password", "jwt_token", "client_private_key", "http_headers", "session_properties")
+
+
+class TrinoColumn(Column):
+    TYPE_LABELS: ClassVar = {
+        "STRING": "varchar",
+        "TEXT": "varchar",
+        "FLOAT": "double",
+        "TIMESTAMP": "timestamp(6)",  # as Iceberg stores it; a bare one keeps only milliseconds
+    }
+
+    @classmethod
+    def string_type(cls, size: int) -> str:
+        return f"varchar({size})"
+
+    @classmethod
+    def numeric_type(cls, dtype: str, precision: int | None, scale: int | None) -> str:
+        return super().numeric_type("decimal", precision, scale)
+
+
+class Trino(ServerEngine):
+    facts = Facts(
+        dialects=("trino",),
+        column=TrinoColumn,
+        creates_or_replaces=True,
+        transactions=False,
+        constraints=dict.fromkeys(
+            ("primary_key", "unique", "foreign_key", "check", "custom"), "not_supported"
+        ),
+        using_columns="apart",
+    )
+
+    def __init__(self, target: Target, notify: Notify) -> None:
+        super().__init__(target, notify)
+        self.settings = settings_of(target)
+        self.database, self.schema = self.settings.database, self.settings.schema
+
+    def public_settings(self) -> dict[str, Any]:
+        values = asdict(self.settings) | {"catalog": self.database}
+        return {key: value for key, value in values.items() if key not in _PRIVATE}
+
+    def stored_name(self, name: str, quoted: bool) -> str:
+        return name.lower()
+
+    def create_pool(self) -> sqlalchemy.Engine:
+        import sqlalchemy
+
+        url = sqlalchemy.URL.create("trino", host=self.settings.host, port=self.settings.port)
+        try:
+            pool = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+        except sqlalchemy.exc.NoSuchModuleError:
+            fix = "Install dbt-assets with the extra `trino`."
+            raise ProjectError("The client for Trino is missing.", fix=fix) from None
+
+        def add_arguments(dialect: object, record: object, args: object, named: Any) -> None:
+            named.update(client_arguments(self.settings))
+
+        sqlalchemy.event.listen(pool, "do_connect", add_arguments)
+        return pool
+
+    def connect(self) -> TrinoConnection:
+        return TrinoConnection(self)
+
+    def adapter_methods(self) -> dict[str, Callable[..., Any]]:
+        return {
+            "rewrite_sql": lambda *args: statements.rewrite(self.connection, *args),
+            "rows_as_query": statements.rows_as_query,
+        }

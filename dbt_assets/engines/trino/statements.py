@@ -1,0 +1,91 @@
+"""SQL text on its way to Trino, and the statements that both the engine and its macros need."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from dbt_assets.core.relation import Relation
+from dbt_assets.engines.connection import Connection, literal
+
+LONGEST_VALUES = 900_000  # characters; by default a statement may have a million
+_TOKEN = re.compile(
+    r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))|'[^']*'?|"[^"]*"?|\w+|\S""", re.DOTALL
+)
+_HAS_ROUTINE = re.compile(r"(with|create( or replace)?) function\b")
+_PROPERTY = re.compile(r"^   (\w+ = (?:'[^']*'|[^'\n])+?),?$", re.MULTILINE)
+
+Row = Sequence[str | None]
+
+
+def split(sql: str) -> Iterator[tuple[int, str]]:
+    """Trino takes one statement at a time, with no semicolon. Gives each with its offset."""
+    start, blocks = 0, 0
+    words: list[str] = []
+    for token in _TOKEN.finditer(sql):
+        text = token[0].lower()
+        if text == ";" and not blocks:
+            if words:
+                yield start, sql[start : token.start()]
+            start, words = token.end(), []
+        elif not token["comment"]:
+            if words and _HAS_ROUTINE.match(" ".join(words[:4])):
+                blocks += _opens_block(words[-1], text)
+            words.append(text)
+    if words:
+        yield start, sql[start:]
+
+
+def _opens_block(before: str, word: str) -> int:
+    """In a routine, `begin` and `case` last until an `end` that is not that of an `if` or loop."""
+    if before == "end" and word in ("if", "loop", "repeat", "while"):
+        return 1
+    return (word == "begin" or (word == "case" and before != "end")) - (word == "end")
+
+
+def definition(connection: Connection, relation: Relation) -> str:
+    [(text,)] = connection.query(f"show create {relation.type or 'table'} {relation.render()}")
+    return str(text)
+
+
+def rewrite(connection: Connection, table: Relation, query: str, like: Relation) -> str:
+    """One statement that gives a table new rows and columns, and the properties of `like`."""
+    listed = definition(connection, like).rpartition("\nWITH (\n")[2]
+    properties = [text for text in _PROPERTY.findall(listed) if not text.startswith("location ")]
+    clause = f" with ({', '.join(properties)})" if properties else ""
+    return f"create or replace table {table.render()}{clause} as\n{query}"
+
+
+def rows_as_query(columns: Sequence[tuple[str, str]], rows: Iterable[Row]) -> str:
+    """A query for all the rows; empty if there are none, or too many for one statement."""
+    parts = queries(columns, rows)
+    first = next(parts, "")
+    return "" if next(parts, None) else first
+
+
+def queries(columns: Sequence[tuple[str, str]], rows: Iterable[Row]) -> Iterator[str]:
+    """Rows of text as queries of a size that Trino takes. A column is a name and a type."""
+    cells = [f"cell_{number}" for number in range(len(columns))]
+    items = (f"{_read(c, type)} as {name}" for c, (name, type) in zip(cells, columns, strict=True))
+    start, end = f"select {', '.join(items)} from (values\n", f"\n) as t ({', '.join(cells)})"
+    room = size = LONGEST_VALUES - len(start + end)
+    values: list[str] = []
+    for row in rows:
+        text = f"({','.join('null' if cell is None else literal(cell) for cell in row)})"
+        length = len(text.encode()) + 1
+        if values and length > room:
+            yield start + ",".join(values) + end
+            values, room = [], size
+        values.append(text)
+        room -= length
+    if values:
+        yield start + ",".join(values) + end
+
+
+def _read(cell: str, type: str) -> str:
+    text, kind = f"cast({cell} as varchar)", type.lower()
+    if kind.startswith("timestamp"):
+        text = rf"regexp_replace({text}, '(?<=\d)T(?=\d)', ' ')"
+    elif kind.startswith(("double", "real")):
+        text = f"replace({text}, 'nan', 'NaN')"
+    elif kind.startswith(("array", "map", "row")):
+        text = f"json_parse({text})"
+    return f"cast({text} as {type})"

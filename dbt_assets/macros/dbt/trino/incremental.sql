@@ -1,0 +1,99 @@
+{# Where other engines use two statements in a transaction, these use one MERGE. #}
+
+{% macro trino__get_delete_insert_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
+    {%- if not unique_key %}{{ return(get_insert_into_sql(target, source, dest_columns)) }}{% endif -%}
+    {%- set keys, matches = [], [] -%}
+    {%- for key in ([unique_key] if unique_key is string else unique_key) -%}
+        {%- set old, new = column_of('DBT_INTERNAL_DEST', key), column_of(none, key) -%}
+        {%- if key in (nullable_keys or {}) -%}
+            {%- do keys.append(trino_joinable(new, nullable_keys[key])) -%}
+            {%- do matches.append(trino_joinable(old, nullable_keys[key]) ~ ' = dbt_key_' ~ keys | length) -%}
+        {%- endif -%}
+        {%- do keys.append(new) -%}
+        {%- set equals = ' is not distinct from ' if key in (nullable_keys or {}) else ' = ' -%}
+        {%- do matches.append(old ~ equals ~ 'dbt_key_' ~ keys | length) -%}
+    {%- endfor -%}
+    {{ trino_replace_rows(target, source, dest_columns, keys, source, matches + (incremental_predicates or [])) }}
+{%- endmacro %}
+
+
+{# The equality gives the join something to hash; the span lets it skip partitions. #}
+{% macro trino__replace_span_sql(arg_dict, conditions) -%}
+    {%- set in_span = '(' ~ conditions | join(') and (') ~ ')' -%}
+    {{ trino_replace_rows(
+        arg_dict.target_relation, arg_dict.temp_relation, arg_dict.dest_columns,
+        ['1'], '(values 1)', [in_span, 'if(' ~ in_span ~ ', 1) = dbt_key_1']
+    ) }}
+{%- endmacro %}
+
+
+{#
+    Deletes the rows that match any distinct `keys` of `keyed`, and inserts those of `source`.
+    Its columns are renamed, so that bare names in users' predicates mean the target's.
+#}
+{% macro trino_replace_rows(target, source, columns, keys, keyed, matches) -%}
+merge into {{ target }} as DBT_INTERNAL_DEST
+using (
+    select distinct true as dbt_deletes
+        {%- for key in keys %}, {{ key }} as dbt_key_{{ loop.index }}{% endfor %}
+        {%- for column in columns %}, null as dbt_value_{{ loop.index }}{% endfor %}
+    from {{ keyed }}
+    union all
+    select false{{ ', null' * keys | length }}, {{ quoted_columns(columns) }} from {{ source }}
+) as DBT_INTERNAL_SOURCE
+on dbt_deletes and ({{ matches | join(')\n    and (') }})
+when matched then delete
+when not matched and not dbt_deletes then insert ({{ quoted_columns(columns) }})
+values ({% for column in columns %}dbt_value_{{ loop.index }}{{ ', ' if not loop.last }}{% endfor %})
+{%- endmacro %}
+
+
+{% macro trino__snapshot_merge_sql(target, source, insert_cols) -%}
+merge into {{ target }} as DBT_INTERNAL_DEST
+using {{ source }} as DBT_INTERNAL_SOURCE
+on {{ snapshot_closes('DBT_INTERNAL_DEST', 'DBT_INTERNAL_SOURCE') }}
+when matched then update set {{ copied_columns([snapshot_plan.meta.dbt_valid_to]) }}
+when not matched and DBT_INTERNAL_SOURCE.dbt_change_type = 'insert' then insert ({{ insert_cols | join(', ') }})
+values (DBT_INTERNAL_SOURCE.{{ insert_cols | join(', DBT_INTERNAL_SOURCE.') }})
+{%- endmacro %}
+
+
+{% macro trino__get_delete_sql(target, conditions) -%}
+delete from {{ target }} where ({{ conditions | join(') and (') }})
+{%- endmacro %}
+
+
+{# With `is not distinct from` alone, a join compares every pair of rows. #}
+{% macro trino__null_safe_equals(left, right, data_type) -%}
+    ({{ trino_joinable(left, data_type) }} = {{ trino_joinable(right, data_type) }} and {{ left }} is not distinct from {{ right }})
+{%- endmacro %}
+
+
+{# Text that is never NULL, and is the same for equal values. #}
+{% macro trino_joinable(value, data_type) -%}
+    {%- if data_type.startswith(('array', 'map', 'row')) -%}
+        if({{ value }} is null, '', '.')
+    {%- elif data_type == 'varbinary' -%}
+        coalesce(to_hex({{ value }}), '')
+    {%- else -%}
+        coalesce(cast(try_cast({{ value }} as {{ data_type }}) as varchar), '')
+    {%- endif -%}
+{%- endmacro %}
+
+
+{#
+    The bounds are in UTC, whether or not the column or the session has a zone. The first two
+    comparisons take in both readings, and are plain enough for Trino to skip partitions by.
+#}
+{% macro trino__event_time_filter(column, start, end) -%}
+    {%- set first, last = trino_bound(start), trino_bound(end) -%}
+    {{ column }} >= least({{ first.plain }}, {{ first.zoned }}) and {{ column }} < greatest({{ last.plain }}, {{ last.zoned }})
+    and if(typeof({{ column }}) like '%zone', {{ column }} >= {{ first.zoned }} and {{ column }} < {{ last.zoned }},
+        {{ column }} >= {{ first.plain }} and {{ column }} < {{ last.plain }})
+{%- endmacro %}
+
+
+{% macro trino_bound(moment) %}
+    {% set text = moment.strftime('%Y-%m-%d %H:%M:%S.%f') %}
+    {{ return({'plain': "timestamp '" ~ text ~ "'", 'zoned': "timestamp '" ~ text ~ " UTC'"}) }}
+{% endmacro %}
