@@ -11,6 +11,7 @@ A model may start or end with a semicolon, so one that has ended up inside a que
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 from itertools import count
 
 from msgspec import Struct
@@ -207,18 +208,22 @@ class _Flattener:
         namesakes = self.visible.setdefault(str(name.name).lower(), [])
         # T-SQL has no word `recursive`: in its own body, a name means the CTE that it shadows
         # only if the body has no UNION, without which it cannot recurse.
-        cte.in_scope = not namesakes or self.union_follows()
+        cte.in_scope = not namesakes or self.at in self.unions
         namesakes.append(cte)
         self.levels.append(_Level(cte.pieces, cte))
 
-    def union_follows(self) -> bool:
-        depth = 0
-        for position in range(self.at, len(self.tokens)):
-            key = self.tokens[position].key
-            depth += (key == "(") - (key == ")")
-            if depth < 0 or (key == "union" and not depth):
-                break
-        return key == "union"
+    @cached_property
+    def unions(self) -> set[int]:
+        """Where each query in parentheses starts, if it is a UNION."""
+        found, starts = set(), [0]
+        for position, token in enumerate(self.tokens, 1):
+            if token.key == "(":
+                starts.append(position)
+            elif token.key == ")" and len(starts) > 1:
+                starts.pop()
+            elif token.key == "union":
+                found.add(starts[-1])
+        return found
 
     def close_level(self) -> None:
         closed = self.levels.pop()
