@@ -66,12 +66,12 @@ class Succession:
             connection.rename(staged, existing)
             return
         [(has_views, has_grants, has_retired)] = found
-        if has_views:
-            self._replace_beneath_views(staged, has_grants)
-        else:
-            if has_grants:
-                self._copy_access(existing, staged)
-            self._send(f"drop {keyword(existing)} {existing}", _rename(staged, existing))
+        if has_grants:
+            self._copy_access(existing, staged)
+        swap = f"drop {keyword(existing)} {existing}", _rename(staged, existing)
+        # Another run may add a view between the survey and the drop.
+        if has_views or connection.attempt(partial(self._send, *swap)):
+            self._replace_beneath_views(staged)
         while has_retired and (unused := self._statements(catalog.DROP_UNUSED_RETIRED)):
             self._send(*unused)
 
@@ -92,15 +92,13 @@ class Succession:
         self._hand_over(original)
         self._drop_retired()
 
-    def _replace_beneath_views(self, staged: Relation, has_grants: bool) -> None:
+    def _replace_beneath_views(self, staged: Relation) -> None:
         connection, existing = self.connection, self.existing
         if staged.is_view and existing.is_view:
             [(query, options)] = connection.query(catalog.definition(staged))
             redefine = f"create or replace view {existing} {options} as {query}"
             if not connection.attempt(partial(self._send, redefine, f"drop view {staged}")):
                 return
-        if has_grants:
-            self._copy_access(existing, staged)
         views = self._views(deep=False)
         are_ours = all(view.is_ours for view in views)
         if are_ours and all(view.type == "view" for view in views):
