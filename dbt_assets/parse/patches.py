@@ -69,7 +69,7 @@ def _patch(
     entry = file.rendered(written)
     name, columns = str(entry["name"]), entry.entries("columns")
     details = {key: plain(entry[key]) for key in _DETAILS if key in entry} | (details or {})
-    if "arguments" in details:
+    if kind == "macro" and "arguments" in details:
         details["arguments"] = plain(entry.entries("arguments"))
     if (date := details.get("deprecation_date")) is not None:
         details["deprecation_date"] = _deprecation_date(date, entry)
