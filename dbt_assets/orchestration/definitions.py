@@ -92,8 +92,9 @@ def merge_definitions(*parts: dg.Definitions) -> dg.Definitions:
     sources = {s.key: s for s in reversed(assets) if isinstance(s, dg.AssetSpec) and _is_source(s)}
     kept = [asset for asset in assets if not _is_source(asset)]
     kept += [source for key, source in sources.items() if key not in taken]
-    rest = {name: getattr(merged, name) for name in signature(dg.Definitions).parameters}
-    return dg.Definitions(**rest | {"assets": kept})
+    fields = {name: getattr(merged, name) for name in signature(dg.Definitions).parameters}
+    fields["assets"] = kept
+    return dg.Definitions(**fields)
 
 
 def _is_source(asset: object) -> bool:

@@ -189,6 +189,9 @@ def _measure(build: Build, result: Result) -> None:
         if (relation := build.existing) is None:
             return
         result.details["columns"] = build.connection.columns(relation)
-        if relation.is_table:
+        is_all_new = result.rebuilt and not (result.batches or build.config["post-hook"])
+        if is_all_new and result.rows_affected:
+            result.details["row_count"] = result.rows_affected
+        elif relation.is_table:
             query = build.macro("row_count_sql", relation)
             [(result.details["row_count"],)] = build.connection.query(query)
