@@ -18,6 +18,7 @@ COMMANDS = {
     "dev": "orchestrating",
     "materialize": "orchestrating",
     "build": "building",
+    "plan": "planning",
     "run": "building",
     "test": "building",
     "seed": "building",

@@ -96,7 +96,7 @@ class Console:
                     running[node.unique_id] = node.label
                     if self.format == "json":
                         data = {"node_info": _node_info(node, "started")}
-                        self.log(Line("info", f"START {_describe(node)}", "LogStartLine", data))
+                        self.log(Line("info", f"START {describe(node)}", "LogStartLine", data))
                 else:
                     running.pop(node.unique_id, None)
                     done += node.kind != "operation"
@@ -112,7 +112,7 @@ class Console:
             if result.failed or result.status == "warn":
                 word, color = _LOOKS[result.status]
                 node = result.node
-                title = f"{self.styled(word, color)} {_describe(node)} ({node.where.path})"
+                title = f"{self.styled(word, color)} {describe(node)} ({node.where.path})"
                 text = f"\n{title}\n{indent(result.message or '', '  ')}"
                 level = "error" if result.failed else "warn"
                 self.log(Line(level, text, f"RunResult{'Error' if result.failed else 'Warning'}"))
@@ -135,7 +135,7 @@ class Console:
     def _show_result(self, result: Result, done: int, total: int) -> None:
         node, (word, color) = result.node, _LOOKS[result.status]
         status = self.styled(word.ljust(5), color)
-        text = f"{done:>{len(str(total))}}/{total} {status} {_describe(node)} [{_note(result)}]"
+        text = f"{done:>{len(str(total))}}/{total} {status} {describe(node)} [{_note(result)}]"
         data = {
             "node_info": _node_info(node, result.status),
             "status": result.status,
@@ -165,10 +165,11 @@ def _note(result: Result) -> str:
     if result.status in ("skipped", "no-op") or "age" in result.details:
         return str(result.message)
     count, time = result.failures or result.rows_affected, f"{result.execution_time:.2f} s"
-    return time if count is None else f"{count:,} row{'s' * (count != 1)}, {time}"
+    note = time if count is None else f"{count:,} row{'s' * (count != 1)}, {time}"
+    return f"{note}; {reason}" if (reason := result.details.get("reason")) else note
 
 
-def _describe(node: Node) -> str:
+def describe(node: Node) -> str:
     kind = node.materialized if node.kind == "model" else node.kind.replace("_", " ")
     stored = node.has_relation and node.kind != "test"
     return f"{kind} {node.schema}.{node.alias}" if stored else f"{kind} {node.label}"

@@ -24,7 +24,9 @@ from dbt_assets.run.load import load, select
 from dbt_assets.run.manifest_json import write_manifest
 from dbt_assets.templating.invocation import Invocation
 
+OUR_SWITCHES = ("publish_after_tests", "skip_unchanged")
 PROJECT_FLAGS = (
+    *OUR_SWITCHES,
     *("debug", "fail_fast", "indirect_selection", "partial_parse", "use_colors", "write_json"),
     *("log_format", "log_format_file", "log_level", "log_level_file"),
 )
@@ -77,7 +79,7 @@ class Request:
 
     def options(self) -> Options:
         flags = self.flags
-        names = ("full_refresh", "fail_fast", "store_failures", "empty")
+        names = ("full_refresh", "fail_fast", "store_failures", "empty", *OUR_SWITCHES)
         switches: dict[str, Any] = {name: bool(flags.get(name)) for name in names}
         given = {name: value for name, value in flags.items() if value is not None}
         for name in {"profiles_dir", "project_dir"} & given.keys():

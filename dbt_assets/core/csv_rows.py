@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
@@ -33,6 +34,18 @@ class CsvRows(Struct, frozen=True):
 def csv_text(columns: Sequence[Sequence[str]]) -> str:
     """The lines of a `CsvRows` file, for cells given column by column."""
     return "\n".join(map(",".join, zip(*map(_quoted, columns), strict=True))) + "\n"
+
+
+@contextmanager
+def as_csv_rows(rows: Sequence[Sequence[object]]) -> Iterator[CsvRows]:
+    from tempfile import TemporaryDirectory
+
+    columns = zip(*rows, strict=True)
+    cells = [["" if value is None else str(value) for value in column] for column in columns]
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        path.write_bytes(csv_text(cells).encode())
+        yield CsvRows(path, len(rows))
 
 
 def _quoted(cells: Sequence[str]) -> Sequence[str]:

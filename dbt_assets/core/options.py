@@ -15,6 +15,8 @@ class Options(Struct, frozen=True, kw_only=True):
     full_refresh: bool = False
     fail_fast: bool = False
     store_failures: bool = False
+    publish_after_tests: bool = False
+    skip_unchanged: bool = False
     empty: bool = False
     sample: Window | None = None
     event_time: Window | None = None  # the batches that microbatch models rebuild

@@ -54,7 +54,11 @@ def unnamed_subquery(query: str, name: str) -> str:
     Most engines need an alias on a subquery, and none takes two, but only the finished SQL shows
     whether the user gave one.
     """
-    return f"({query})/*as:{name.encode().hex()}*/"
+    return standing_in_for(f"({query})", name)
+
+
+def standing_in_for(table: str, name: str) -> str:
+    return f"{table}/*as:{name.encode().hex()}*/"
 
 
 def name_subqueries(sql: str) -> str:

@@ -11,13 +11,14 @@ from msgspec import Struct
 
 from dbt_assets.core.column import Column
 from dbt_assets.core.csv_rows import CsvRows
-from dbt_assets.core.errors import DatabaseError
+from dbt_assets.core.errors import DatabaseError, DataError
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.sql import name_subqueries
 from dbt_assets.engines.views import OwnViews
 
 _TRANSACTION_CONTROL = re.compile(r"\s*(begin|commit|rollback)(?:\s+transaction)?[\s;]*", re.I)
 _ENDS_IN_COMMIT = re.compile(r"[;\n][ \t]*commit(?:\s+transaction)?[\s;]*$", re.I)
+_COMMITS_WITHIN = re.compile(r"(^|;)\s*commit(\s+(work|tran\w*))?[ \t]*(;|$)", re.I | re.M)
 _MAY_WRITE = re.compile(r"^(?!\s*(select|with)\b)|\b(into|update|delete|merge)\b|;\s*\S", re.I)
 BEFORE_SENDING: ContextVar[Callable[[str], str]] = ContextVar("before_sending", default=str)
 """What this thread's statements pass through on their way to the database."""
@@ -33,6 +34,7 @@ class Reply(Struct, frozen=True):
 class Connection(ABC):
     in_transaction = False
     broken = False  # set it to have the engine connect again
+    is_held = False  # see `holding_commits`
     lasting_changes = 0  # how often something may have been written for good
 
     @abstractmethod
@@ -69,8 +71,10 @@ class Connection(ABC):
         if control := _TRANSACTION_CONTROL.fullmatch(sql):  # users write these in hooks
             getattr(self, control[1].lower())()
             return Reply()
+        if self.is_held:
+            sql = self._without_commit(sql)
         commits = _ENDS_IN_COMMIT.search(sql.rstrip()[-40:])
-        if commits or (not self.in_transaction and (not fetch or _MAY_WRITE.search(sql))):
+        if commits or (not self.in_transaction and (not fetch or may_write(sql))):
             self.lasting_changes += 1
         reply = self.send(BEFORE_SENDING.get()(name_subqueries(sql)), fetch, limit)
         if commits:
@@ -82,11 +86,13 @@ class Connection(ABC):
 
     def begin(self) -> None:
         if not self.in_transaction:
+            if self.is_held:
+                raise DataError("The transaction was rolled back before its tests could run.")
             self.send("begin transaction")
             self.in_transaction = True
 
     def commit(self) -> None:
-        if self.in_transaction:
+        if self.in_transaction and not self.is_held:
             self.in_transaction = False
             try:
                 self.send("commit")
@@ -112,6 +118,24 @@ class Connection(ABC):
             self.rollback()
             raise
         self.commit()
+
+    @contextmanager
+    def holding_commits(self) -> Iterator[None]:
+        """One transaction, whatever commits are asked for within it."""
+        with self.transaction():
+            self.is_held = True
+            try:
+                yield
+            finally:
+                self.is_held = False
+
+    def _without_commit(self, sql: str) -> str:
+        self.begin()
+        sql = _ENDS_IN_COMMIT.sub("", sql)
+        if _COMMITS_WITHIN.search(sql):
+            cause = "A `commit` among other statements would publish what is not tested yet."
+            raise DataError(cause, fix="Remove it, or make it a hook of its own.")
+        return sql
 
     @contextmanager
     def lock(self, relation: Relation) -> Iterator[None]:
@@ -156,6 +180,10 @@ class Connection(ABC):
     def joining_whole_tables(self) -> Iterator[None]:
         """Within the open transaction, tell a planner that lacks statistics what is coming."""
         yield
+
+
+def may_write(sql: str) -> bool:
+    return _MAY_WRITE.search(sql) is not None
 
 
 def keyword(relation: Relation) -> str:

@@ -68,6 +68,7 @@ def refuse_partial_refresh(build: Build, table: Relation, windows: list[Window])
 def batch_build(model: Build, window: Window, **names: Any) -> Build:
     scope = RunScope(model.scope.invocation, model.node, window, **names)
     scope.before_commit = model.scope.before_commit
+    scope.before_publishing = model.scope.before_publishing
     return Build(scope)
 
 
@@ -89,7 +90,7 @@ def _has_rows(build: Build, window: Window, columns: Columns) -> bool:
             [count] = count_rows_where(probe, staged, [is_within(probe, columns, window)])
             connection.drop(staged)
     except DbtAssetsError:
-        if connection.broken or build.scope.invocation.cancelled:
+        if connection.broken or connection.is_held or build.scope.invocation.cancelled:
             raise
         return True  # the batches will say which of them is at fault
     return count > 0

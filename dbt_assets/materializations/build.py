@@ -121,7 +121,12 @@ class Build:
             in_place &= existing.type == type
             in_place |= type == "view" and not facts.renames_views
             in_place = in_place and not may_hold_history(self.scope, existing)
-        if in_place:
+        check = self.scope.before_publishing
+        if in_place and (facts.transactions or not check):
+            if check and existing and not facts.renames_views:  # a dropped view holds up readers
+                create(trial := self.aside(type))
+                check(trial)
+                self.connection.drop(trial)
             with self.connection.remaking(existing, self.own_view) if existing else nullcontext():
                 reply = create(target)
             self.engine.catalog.add(target)
@@ -145,6 +150,8 @@ class Build:
         return own_view(self.scope.invocation, schema, name)
 
     def publish(self, aside: Relation) -> None:
+        if check := self.scope.before_publishing:
+            check(aside)
         if existing := self.existing:
             refuse_takeover(self.scope, existing, aside)
             self.connection.replace(aside, existing, self.own_view)

@@ -1,6 +1,7 @@
 """Choosing the materialization that builds a node: ours, or one written in Jinja."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from dbt_assets.core.errors import ContractError, ProjectError, TemplateError
@@ -34,20 +35,35 @@ BUILT_IN: dict[str, Callable[[Build], Result]] = {
 
 
 def materialize(build: Build) -> Result:
+    work = partial(_materialize, build)
+    for around in build.scope.around_building:
+        work = partial(around, build, work)
+    return work()
+
+
+def is_built_in(build: Build) -> bool:
+    name = str(build.node.materialized)
+    return name in BUILT_IN and _macro(build).package == CORE
+
+
+def _macro(build: Build) -> Macro:
+    try:
+        return build.scope.invocation.macros.materialization(str(build.node.materialized))
+    except ProjectError as error:
+        error.where = build.node.line_of("materialized")
+        raise
+
+
+def _materialize(build: Build) -> Result:
     node = build.node
     if node.kind in ("exposure", "saved_query"):
         return Result(node=node, status="no-op", message="NO-OP")
     if node.kind == "unit_test":
         return unit_test(build)
-    name = str(node.materialized)
     try:
-        macro = build.scope.invocation.macros.materialization(name)
-    except ProjectError as error:
-        error.where = node.line_of("materialized")
-        raise
-    try:
-        is_ours = macro.package == CORE and name in BUILT_IN
-        return BUILT_IN[name](build) if is_ours else _run_custom(build, macro)
+        if is_built_in(build):
+            return BUILT_IN[str(node.materialized)](build)
+        return _run_custom(build, _macro(build))
     except ContractError as error:
         details = {"broken_contract": error.mismatches}
         return Result(node=node, status="error", message=str(error), details=details)

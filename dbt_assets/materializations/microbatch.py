@@ -45,7 +45,7 @@ def microbatch(build: Build) -> Result:
             with_retries(build.scope, work, reconnect=False)  # our lock went with the connection
         except DbtAssetsError as error:
             is_cut_off = isinstance(error, UnreachableError) or connection.broken
-            if is_cut_off or build.scope.invocation.cancelled:
+            if is_cut_off or connection.is_held or build.scope.invocation.cancelled:
                 raise
             batches.append(Batch(window, str(error)))
         else:

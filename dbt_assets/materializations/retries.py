@@ -24,7 +24,8 @@ def with_retries(scope: RunScope, work: Callable[[], T], reconnect: bool) -> T:
         try:
             return work()
         except DatabaseError as error:
-            is_safe = connection.lasting_changes == changes and (reconnect or not connection.broken)
+            is_rest_lost = connection.broken or connection.is_held
+            is_safe = connection.lasting_changes == changes and (reconnect or not is_rest_lost)
             if not (error.transient and is_safe) or attempt == ATTEMPTS or invocation.cancelled:
                 raise
             cause = error.cause.partition("\n")[0]

@@ -2,57 +2,90 @@
 
 The entries are in one table beside the node's, so they share its transaction, its permissions and
 its fate when the schema is dropped. Writers only add rows, which conflicts on no engine; the
-latest row of a topic counts. The table is made by the first `open`, and by nothing else.
+latest row of a topic counts. The table is made only when there is something to keep.
 """
 
 import threading
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 from dbt_assets.core.errors import DatabaseError, DataError
+from dbt_assets.core.relation import Relation
 from dbt_assets.core.time import now
 from dbt_assets.materializations.build import Build
+from dbt_assets.templating.run_scope import RunScope
 
 TABLE = "dbt_assets_ledger"
 FORMAT = 1
 ROWS_BEFORE_PRUNING = 20
+ROWS_AT_ONCE = 200
 
 _creating = threading.Lock()
+
+
+class LedgerTable:
+    """One topic, for the nodes of one schema. Use it outside a transaction, except to `add`."""
+
+    def __init__(self, scope: RunScope, place: Relation, topic: str) -> None:
+        self._scope = scope
+        self._engine = scope.invocation.engine
+        self._table = place.incorporate({"identifier": TABLE}, type="table")
+        self._topic = topic
+
+    def latest(self, name: str | None = None) -> dict[str, str]:
+        """The value of every entry, or of the one that is named."""
+        if self._engine.catalog.get(self._table) is None:
+            return {}
+        rows = sorted(self._run("ledger_entries_sql", self._topic, name and [name]))
+        if (version := max((row[1] for row in rows), default=FORMAT)) > FORMAT:
+            cause = f"{self._table} was written by a newer dbt-assets, in format {version}."
+            raise DataError(cause, self._scope.node.where, "Upgrade dbt-assets.")
+        if name and len(rows) > ROWS_BEFORE_PRUNING:
+            self._prune([name], rows[-1][0])
+        return {name: value for _, _, name, value in rows}
+
+    def add(self, entries: Sequence[tuple[str, str]]) -> str:
+        """Gives the time that they bear."""
+        written_at = f"{now():%Y-%m-%dT%H:%M:%S.%f}"
+        self._run("ledger_add_sql", self._topic, entries, written_at, FORMAT)
+        return written_at
+
+    def replace(self, values: Mapping[str, str]) -> None:
+        self.create()
+        entries = list(values.items())
+        for start in range(0, len(entries), ROWS_AT_ONCE):
+            some = entries[start : start + ROWS_AT_ONCE]
+            self._prune([name for name, _ in some], self.add(some))
+
+    def create(self) -> None:
+        catalog, connection = self._engine.catalog, self._engine.connection
+        if catalog.get(self._table) is None:
+            with _creating, connection.lock(self._table):
+                if catalog.refresh(self._table) is None:
+                    self._run("ledger_create_sql")
+                    catalog.add(self._table)
+
+    def _prune(self, names: list[str], before: str) -> None:
+        with suppress(DatabaseError):  # it met another run's pruning, and can wait
+            self._run("ledger_prune_sql", self._topic, names, before)
+
+    def _run(self, macro: str, *arguments: object) -> list[tuple[Any, ...]]:
+        sql = str(self._scope.call(macro, self._table, *arguments)).strip()
+        return self._engine.connection.execute(sql, fetch=macro == "ledger_entries_sql").rows
 
 
 class Ledger:
     """One topic of one node. Use it while holding the node's lock."""
 
     def __init__(self, build: Build, topic: str) -> None:
-        self._build = build
-        self._table = build.relation.incorporate({"identifier": TABLE}, type="table")
-        self._entry = topic, str(build.relation.identifier)
+        self._table = LedgerTable(build.scope, build.relation, topic)
+        self._name = str(build.relation.identifier)
 
     def open(self) -> str | None:
         """Get ready to write, and give the latest value. Call it outside a transaction."""
-        self._create_table()
-        build = self._build
-        query = build.macro("ledger_entries_sql", self._table, *self._entry)
-        if not (rows := build.connection.query(query)):
-            return None
-        written_at, version, value = max(rows)
-        if version > FORMAT:
-            cause = f"{self._table} was written by a newer dbt-assets, in format {version}."
-            raise DataError(cause, build.node.where, "Upgrade dbt-assets.")
-        if len(rows) > ROWS_BEFORE_PRUNING:
-            with suppress(DatabaseError):  # it met another node's pruning, and can wait
-                self._run("ledger_prune_sql", *self._entry, written_at)
-        return str(value)
+        self._table.create()
+        return next(iter(self._table.latest(self._name).values()), None)
 
     def write(self, value: str) -> None:
-        self._run("ledger_add_sql", *self._entry, f"{now():%Y-%m-%dT%H:%M:%S.%f}", FORMAT, value)
-
-    def _create_table(self) -> None:
-        catalog = self._build.engine.catalog
-        if catalog.get(self._table) is None:
-            with _creating, self._build.connection.lock(self._table):
-                if catalog.refresh(self._table) is None:
-                    self._run("ledger_create_sql")
-                    catalog.add(self._table)
-
-    def _run(self, macro: str, *arguments: object) -> None:
-        self._build.connection.execute(self._build.macro(macro, self._table, *arguments))
+        self._table.add([(self._name, value)])

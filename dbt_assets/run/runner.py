@@ -1,7 +1,8 @@
 """One run: schemas, start hooks, the selected nodes, end hooks, artifacts."""
 
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from contextlib import ExitStack
 from queue import SimpleQueue
 from typing import Any
 
@@ -38,6 +39,8 @@ class Run:
         self._folder = TargetFolder(invocation.project)
         self._events: SimpleQueue[Event | BaseException | None] = SimpleQueue()
         self._stopped_by: str | None = None
+        self._around_building: list[Callable[..., Result]] = []
+        self._foregone: dict[str, Result] = {}  # of the tests that ran on a rejected build
         invocation.selected = selected
         self.planned = {n for n in selected if not (self.builds and self._nodes[n].is_ephemeral)}
 
@@ -78,9 +81,7 @@ class Run:
                 self._create_schemas()
             if self.runs_hooks and self.planned:
                 self._run_start_hooks()
-            Scheduler(prerequisites(invocation.dag, self.planned), self._visit).run(
-                invocation.threads
-            )
+            self._visit_all()
             if self.runs_hooks and self.planned and not invocation.cancelled:
                 self._run_end_hooks()
             self.record()
@@ -90,10 +91,30 @@ class Run:
             self._events.put(error)
         self._events.put(None)
 
+    def _visit_all(self) -> None:
+        invocation, options = self.invocation, self.invocation.options
+        waits = prerequisites(invocation.dag, self.planned)
+        with ExitStack() as at_the_end:
+            if self.builds and options.publish_after_tests:
+                from dbt_assets.run.publishing import Publisher
+
+                publisher = Publisher(invocation, self.planned, waits, self._attempt)
+                self._around_building.append(publisher)
+                self._foregone = publisher.of_rejected
+            if self.builds and options.skip_unchanged:
+                from dbt_assets.run.skipping import Skipper
+
+                self._around_building.append(skipper := Skipper(invocation))
+                at_the_end.callback(skipper.finish)
+            Scheduler(waits, self._visit).run(invocation.threads)
+
     def _visit(self, unique_id: str, blocker: str | None) -> str | None:
         if unique_id not in self.planned:
             return blocker
         node, blocker = self._nodes[unique_id], blocker or self._stopped_by
+        if foregone := self._foregone.get(unique_id):
+            self._report(foregone)
+            return blocker
         if blocker or self.invocation.cancelled:
             cause = f"{self._nodes[blocker].label} failed" if blocker else "the run was cancelled"
             self._report(Result(node=node, status="skipped", message=f"Skipped because {cause}."))
@@ -106,11 +127,16 @@ class Run:
 
     def _run(self, task: Task, node: Node, **names: Any) -> Result:
         self._events.put(Started(node))
-        result = attempt(task, RunScope(self.invocation, node, **names), self._folder)
-        is_warning = result.status == "warn" and node.kind == "test"
+        scope = RunScope(self.invocation, node, **names)
+        scope.around_building = self._around_building
+        self._report(result := self._attempt(task, scope))
+        return result
+
+    def _attempt(self, task: Task, scope: RunScope) -> Result:
+        result = attempt(task, scope, self._folder)
+        is_warning = result.status == "warn" and scope.node.kind == "test"
         if is_warning and self.invocation.warning_rules.is_error("LogTestResult"):
             result.status, result.message = "fail", f"{result.message}, and warnings are errors"
-        self._report(result)
         return result
 
     def _report(self, result: Result) -> None:

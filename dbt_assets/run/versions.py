@@ -32,10 +32,10 @@ def code_versions(invocation: Invocation) -> dict[str, str]:
         names = {name for source in (text, *used) for name in _VAR.findall(source)}
         inlined = (nodes[p] for p in node.parents)
         content = (
-            node.code if node.kind != "seed" else _seed_content(invocation, node),
+            node.code if node.kind != "seed" else seed_content(invocation, node),
             used,
             {name: variables.get(name) for name in names},
-            _shaping_config(node),
+            shaping_config(node),
             sorted(
                 versions[p.unique_id] for p in inlined if p.is_ephemeral or p.kind == "function"
             ),
@@ -45,7 +45,7 @@ def code_versions(invocation: Invocation) -> dict[str, str]:
     return versions
 
 
-def _shaping_config(node: Node) -> dict[str, Any]:
+def shaping_config(node: Node) -> dict[str, Any]:
     config = {k: v for k, v in node.config.items() if v is not None and k not in _DESCRIPTIVE}
     if node.config.get("contract", {}).get("enforced"):
         config["columns"] = [
@@ -55,7 +55,7 @@ def _shaping_config(node: Node) -> dict[str, Any]:
     return config
 
 
-def _seed_content(invocation: Invocation, node: Node) -> str:
+def seed_content(invocation: Invocation, node: Node) -> str:
     if node.checksum != node.file:  # which stands in for the checksum of a large seed
         return node.checksum
     content = sha256()

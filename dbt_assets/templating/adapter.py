@@ -7,6 +7,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from dbt_assets.core.column import Column
+from dbt_assets.core.csv_rows import as_csv_rows
 from dbt_assets.core.errors import TemplateError, did_you_mean
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.sql import with_values
@@ -112,10 +113,8 @@ class Adapter:
 
     @_needs_database
     def load_rows(self, relation: Relation, agate_table: Any) -> None:
-        from dbt_assets.templating.tables import as_csv_rows
-
         if agate_table.rows:
-            with as_csv_rows(agate_table) as rows:
+            with as_csv_rows(agate_table.rows) as rows:
                 self._engine.connection.load(relation, rows)
 
     def sibling(self, relation: Relation, suffix: str) -> Relation:
@@ -147,6 +146,10 @@ class Adapter:
     def commit(self) -> str:
         self._engine.connection.commit()
         return ""
+
+    @_while_parsing(bool)
+    def holds_commits(self) -> bool:
+        return self._engine.connection.is_held
 
     @_needs_database
     def get_relation(self, database: str | None, schema: str, identifier: str) -> Relation | None:

@@ -1,6 +1,6 @@
 """A node's names while it runs, with the database in reach."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, ClassVar
 
@@ -49,6 +49,10 @@ class RunScope(Scope):
         self.filtered_inputs = False
         self.chosen_batches: list[Window] | None = None  # a microbatch model builds just these
         self.before_commit: list[Callable[[], None]] = []  # run within the node's transaction
+        self.before_publishing: Callable[[Relation], None] | None = None  # it gets the successor
+        self.around_building: Sequence[Callable[..., Any]] = ()  # the innermost first
+        self.stand_ins: dict[str, Relation] = {}  # what `ref` gives for unpublished nodes
+        self.templates_statements: list[str] = []
         self._ctes: dict[str, str] = {}
 
     def compile(self) -> str:
@@ -93,6 +97,7 @@ class RunScope(Scope):
         relation = invocation.deferred.get(parent.unique_id) or invocation.engine.relation_of(
             parent
         )
+        relation = self.stand_ins.get(parent.unique_id, relation)
         row_filter = self._row_filter(parent) if kind != "function" else None
         return relation.incorporate(row_filter=row_filter) if row_filter else relation
 
@@ -126,6 +131,7 @@ class RunScope(Scope):
     ) -> StatementResult:
         """Run SQL that a template wrote."""
         engine, text = self.invocation.engine, str(sql)
+        self.templates_statements.append(text)
         if name == "main":
             self.write(text)
         if begin:

@@ -1,18 +1,13 @@
 """Query results as the agate tables that macros expect. Importing agate is slow: do it late."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
 import agate
-
-from dbt_assets.core.csv_rows import CsvRows, csv_text
 
 
 class Integer(agate.data_types.DataType):  # type: ignore[misc]
@@ -65,12 +60,3 @@ def contents(table: Any, position: int) -> SimpleNamespace:
             kind = "float" if max(len(n.digits) for n in numbers) <= _FLOAT_DIGITS else "decimal"
     size = max((len(str(value).encode()) for value in values), default=0)
     return SimpleNamespace(kind=kind, size=size, precision=size, scale=scale)
-
-
-@contextmanager
-def as_csv_rows(table: Any) -> Iterator[CsvRows]:
-    cells = [["" if value is None else str(value) for value in column] for column in table.columns]
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "rows.csv")
-        path.write_bytes(csv_text(cells).encode())
-        yield CsvRows(path, len(table.rows))

@@ -1,4 +1,6 @@
+{# While a node awaits its tests, those outside the transaction are run around it. #}
 {% macro run_hooks(hooks, inside_transaction=true) %}
+    {%- if not inside_transaction and adapter.holds_commits() %}{{ return('') }}{% endif -%}
     {%- for hook in hooks if hook.transaction == inside_transaction -%}
         {%- if not inside_transaction %}{% do adapter.commit() %}{% endif -%}
         {%- set hook_sql = render(hook.sql) | trim -%}

@@ -11,24 +11,31 @@
 {%- endmacro %}
 
 
-{% macro default__ledger_entries_sql(ledger, topic, name) -%}
-select written_at, format_version, content from {{ ledger }} where {{ ledger_entry_is(topic, name) }}
+{% macro default__ledger_entries_sql(ledger, topic, names) -%}
+select written_at, format_version, relation_name, content from {{ ledger }}
+where {{ ledger_entry_is(topic, names) }}
 {%- endmacro %}
 
 
-{% macro default__ledger_add_sql(ledger, topic, name, written_at, format_version, content) -%}
-insert into {{ ledger }} (topic, relation_name, written_at, format_version, content)
-values ({{ ledger_text(topic) }}, {{ ledger_text(name) }}, '{{ written_at }}', {{ format_version }}, {{ ledger_text(content) }})
+{% macro default__ledger_add_sql(ledger, topic, entries, written_at, format_version) -%}
+insert into {{ ledger }} (topic, relation_name, written_at, format_version, content) values
+    {%- for name, content in entries %}
+({{ ledger_text(topic) }}, {{ ledger_text(name) }}, '{{ written_at }}', {{ format_version }}, {{ ledger_text(content) }})
+        {{- ',' if not loop.last }}
+    {%- endfor %}
 {%- endmacro %}
 
 
-{% macro default__ledger_prune_sql(ledger, topic, name, latest) -%}
-delete from {{ ledger }} where {{ ledger_entry_is(topic, name) }} and written_at < {{ ledger_text(latest) }}
+{% macro default__ledger_prune_sql(ledger, topic, names, latest) -%}
+delete from {{ ledger }} where {{ ledger_entry_is(topic, names) }} and written_at < {{ ledger_text(latest) }}
 {%- endmacro %}
 
 
-{% macro ledger_entry_is(topic, name) -%}
-    topic = {{ ledger_text(topic) }} and relation_name = {{ ledger_text(name) }}
+{% macro ledger_entry_is(topic, names) -%}
+    topic = {{ ledger_text(topic) }}
+    {%- if names %} and relation_name in (
+        {%- for name in names %}{{ ledger_text(name) }}{{ ', ' if not loop.last }}{% endfor -%}
+    ){% endif %}
 {%- endmacro %}
 
 

@@ -1,0 +1,23 @@
+{# Values are hashed as text: of their own hashes, -1 and 0 share one as HUGEINTs. #}
+{% macro duckdb__row_digest_sql(relation, columns, is_source) -%}
+select count(*), sum(hash(hash(
+    {%- for column in columns %}cast({{ column.quoted }} as varchar){{ ', ' if not loop.last }}{% endfor -%}
+))) from {{ relation }}
+{%- endmacro %}
+
+
+{% macro duckdb__steady_functions_sql() -%}
+select lower(function_name) from duckdb_functions() group by all
+having bool_and(internal and coalesce(case function_type
+    when 'macro' then not regexp_matches(lower(macro_definition), 'current|now|rand|uuid|get|select|age\(|user|pg_')
+    else function_type in ('scalar', 'aggregate') and stability = 'CONSISTENT'
+        and not regexp_matches(function_name, '^(get|current|in_search_path|version)')
+end, false))
+{%- endmacro %}
+
+
+{% macro duckdb__view_definitions_sql(relation) -%}
+select view_name, sql from duckdb_views()
+where lower(database_name) = {{ ledger_text(relation.database | lower) }}
+    and lower(schema_name) = {{ ledger_text(relation.schema | lower) }}
+{%- endmacro %}

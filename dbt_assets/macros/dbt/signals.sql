@@ -1,0 +1,21 @@
+{# What `--skip-unchanged` asks the database. An empty answer means that it cannot tell. #}
+
+{# One row that changes when any row does. Others write to a source while we read it. #}
+{% macro default__row_digest_sql(relation, columns, is_source) %}{% endmacro %}
+
+
+{# The built-in functions whose result depends on their arguments alone, in lower case. #}
+{% macro default__steady_functions_sql() %}{% endmacro %}
+
+
+{# The name and definition of the view, or of each view in the schema. #}
+{% macro default__view_definitions_sql(relation) -%}
+select table_name, view_definition from {{ relation.information_schema('VIEWS') }}
+where table_schema = {{ ledger_text(relation.schema | lower) }}
+    {%- if relation.identifier %} and table_name = {{ ledger_text(relation.identifier | lower) }}{% endif %}
+{%- endmacro %}
+
+
+{% macro default__chosen_signal_sql(relation, aggregates) -%}
+select {{ aggregates if aggregates is string else aggregates | join(', ') }} from {{ relation }}
+{%- endmacro %}

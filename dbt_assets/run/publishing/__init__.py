@@ -1,0 +1,114 @@
+"""`--publish-after-tests`: a node's tests run within its own transaction, before the commit.
+
+| The build | Its tests read | Meanwhile readers |
+|---|---|---|
+| makes a successor aside | the successor, before the swap | read the old relation |
+| changes the table, or has post-hooks | the table itself, uncommitted | read the old rows |
+
+Nothing is copied, and a rejection is a rollback, which undoes the hooks too.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from dbt_assets.core.errors import ProjectError
+from dbt_assets.core.events import Result
+from dbt_assets.core.node import Node
+from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.data_test import stores_failures
+from dbt_assets.materializations.dispatch import is_built_in
+from dbt_assets.materializations.incremental import starts_afresh
+from dbt_assets.run.publishing.audit import Attempt, Audit, RejectedError
+from dbt_assets.run.publishing.gates import assign_gates
+from dbt_assets.templating.invocation import Invocation
+
+
+class Publisher:
+    def __init__(
+        self,
+        invocation: Invocation,
+        planned: set[str],
+        waits: dict[str, list[str]],
+        attempt: Attempt,
+    ) -> None:
+        """Adds to `waits`: a node is built after whatever else its tests read."""
+        self._gates = assign_gates(invocation, planned, waits)
+        self._attempt = attempt
+        self._passes: dict[str, Result] = {}
+        self.of_rejected: dict[str, Result] = {}  # tests' results, by their unique ids
+
+    def __call__(self, build: Build, materialize: Callable[[], Result]) -> Result:
+        unique_id = build.node.unique_id
+        if passed := self._passes.pop(unique_id, None):
+            build.scope.compiled_code = passed.compiled_code
+            return passed
+        if not (tests := self._gates.get(unique_id)):
+            return materialize()
+        audit = Audit(build, tests, self._attempt)
+        if _is_final_when_staged(build):
+            build.scope.before_publishing = audit.check_successor
+        if not build.engine.facts.transactions:
+            _refuse_changes_in_place(build)
+        build.run_hooks("pre-hook", inside_transaction=False)
+        try:
+            with build.connection.holding_commits():
+                result = materialize()
+                if result.failed:
+                    build.connection.rollback()
+                    return result
+                audit.check_in_place()
+        except RejectedError:
+            return self._rejection(build, audit)
+        finally:
+            build.engine.catalog.doubt(build.relation)
+        build.run_hooks("post-hook", inside_transaction=False)
+        self._passes |= {
+            test.node.unique_id: test for test in audit.results if _still_holds(build, test.node)
+        }
+        audit.drop_rejected_rows()
+        return result
+
+    def _rejection(self, build: Build, audit: Audit) -> Result:
+        audit.keep_rejected_rows()
+        unpublished = partial(replace, status="skipped", failures=None)
+        self.of_rejected |= {
+            test.node.unique_id: test
+            if test.failed
+            else unpublished(test, message="It passed, but on rows that were not published.")
+            for test in audit.results
+        }
+        failed = [test.node.label for test in audit.results if test.failed]
+        cause = f"Not published, because {', '.join(failed)} failed."
+        left = "is as it was" if build.existing else "was not created"
+        message = f"{cause} {build.relation} {left}."
+        return Result(node=build.node, status="error", message=message, details={"rejected": True})
+
+
+def _is_final_when_staged(build: Build) -> bool:
+    """A post-hook, or the rest of a project's own materialization, may still change the rows."""
+    has_hooks = any(hook["transaction"] for hook in build.config.get("post-hook", ()))
+    return is_built_in(build) and (build.node.materialized == "external" or not has_hooks)
+
+
+def _refuse_changes_in_place(build: Build) -> None:
+    """Without transactions, only what is made whole can be held back."""
+    node = build.node
+    is_kept = node.materialized in ("snapshot", "materialized_view") and build.existing
+    adds_rows = is_kept or (node.materialized == "incremental" and not starts_afresh(build))
+    if adds_rows or not _is_final_when_staged(build):
+        what = (
+            "changes its rows in place"
+            if adds_rows
+            else "has post-hooks or its own materialization"
+        )
+        cause = f"--publish-after-tests cannot hold back {node.label}, which {what}:"
+        cause += f" {build.engine.target.type} has no transactions. Nothing was changed."
+        raise ProjectError(cause, node.where, "Build it in a run without that flag.")
+
+
+def _still_holds(build: Build, test: Node) -> bool:
+    """Whether the test need not run again on the published relation."""
+    is_changed_later = any(not hook["transaction"] for hook in build.config.get("post-hook", ()))
+    return not (is_changed_later or stores_failures(test.config, build.options.store_failures))

@@ -1,0 +1,89 @@
+"""Whether a query's rows depend on nothing but the relations that it declares.
+
+Only this module imports sqlglot. Its verdicts are kept in the records, so SQL is read just once.
+"""
+
+import logging
+import re
+from collections.abc import Collection, Iterator
+
+import sqlglot
+from sqlglot import exp
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)  # its warnings quote the SQL
+
+# As sqlglot names them. Some are keywords, which a dialect may read as columns.
+_UNSTEADY = re.compile(
+    r"current_?\w*|local_?time(stamp)?|utc_\w+|sys_?(date|timestamp)\w*|now|today|ag[eo]|rand(om|n)?"
+    r"|\w*uuid\w*|next_?val\w*|(session|system)_user|read_\w+|unix_timestamp"
+)
+_KEYWORD = re.compile(
+    r"current_(date|time|timestamp|user|role|schema|catalog)|localtime(stamp)?|sysdate"
+    r"|(session_|system_)?user"
+)
+_RELATIVE_TIME = re.compile(r"\s*(now|today|tomorrow|yesterday)\b[\s\d:.+-]*", re.IGNORECASE)
+
+
+def doubt_about(
+    sql: str, dialect: str, declared: Collection[str], steady_functions: Collection[str]
+) -> str | None:
+    """`declared` has relations as they are rendered. `steady_functions` adds to sqlglot's own."""
+    try:
+        [tree] = filter(None, sqlglot.parse(sql, dialect))
+        known = {_name(exp.to_table(name, dialect=dialect)) for name in declared}
+    except Exception:  # sqlglot raises many kinds on odd SQL
+        tree = None
+    if not isinstance(tree, (exp.Query, exp.Values, exp.Pivot)):
+        return "its SQL could not be analysed"
+    return next(_doubts(tree, known, steady_functions), None)
+
+
+def _doubts(tree: exp.Expr, known: set[tuple[str, ...]], steady: Collection[str]) -> Iterator[str]:
+    for part in tree.walk():
+        if isinstance(part, exp.Table) and not isinstance(part.this, exp.Func):
+            if _name(part) not in known and not _is_cte(part):
+                yield f"it names {'.'.join(_name(part))} without ref or source"
+        elif isinstance(part, exp.Anonymous):
+            is_qualified = isinstance(part.parent, exp.Dot) or getattr(part.parent, "db", "")
+            name = part.name.lower()
+            if _UNSTEADY.fullmatch(name) or is_qualified or name not in steady:
+                yield f"it calls {name}, which may give another result each time"
+        elif isinstance(part, exp.Func):
+            if _UNSTEADY.fullmatch(name := part.sql_name().lower()):
+                yield f"it calls {name}, which may give another result each time"
+        elif isinstance(part, exp.Column):
+            is_bare = not part.table and not part.this.args.get("quoted")
+            if is_bare and _KEYWORD.fullmatch(name := part.name.lower()):
+                yield f"it calls {name}, which may give another result each time"
+        elif isinstance(part, exp.Literal):
+            if part.is_string and _RELATIVE_TIME.fullmatch(part.name):
+                yield f"it has '{part.name}', which may be read as a time"
+        elif isinstance(part, exp.TableSample):
+            yield "it takes a sample"
+        elif isinstance(part, (exp.Parameter, exp.SessionParameter)):
+            yield "it reads a session's variable"
+        elif isinstance(part, (exp.DML, exp.Command, exp.Into)):
+            yield "it is more than a query"
+
+
+def _name(table: exp.Table) -> tuple[str, ...]:
+    return tuple(part.name for part in table.parts)
+
+
+def _is_cte(table: exp.Table) -> bool:
+    """In `with orders as (select * from orders)`, the inner name is a real table's."""
+    if table.db:
+        return False
+    inner: exp.Expr = table
+    while (outer := inner.parent) is not None:
+        if isinstance(outer, exp.With):
+            visible = outer.expressions if outer.recursive else outer.expressions[: inner.index]
+        else:
+            clauses = (c for c in outer.iter_expressions() if isinstance(c, exp.With))
+            visible = [
+                cte for clause in clauses if clause is not inner for cte in clause.expressions
+            ]
+        if any(cte.alias.lower() == table.name.lower() for cte in visible):
+            return True
+        inner = outer
+    return False

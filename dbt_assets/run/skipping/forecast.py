@@ -1,0 +1,65 @@
+"""`plan`: what `build --skip-unchanged` would run, and why."""
+
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from dbt_assets.core.errors import DatabaseError, TemplateError
+from dbt_assets.core.node import Node
+from dbt_assets.engines.connection import may_write
+from dbt_assets.run.skipping import DECIDED, UNCHANGED
+from dbt_assets.run.skipping.judge import Judge
+from dbt_assets.run.state.defer import defer
+from dbt_assets.templating.invocation import Invocation
+from dbt_assets.templating.run_scope import RunScope
+
+
+class Step(Struct, frozen=True):
+    node: Node
+    action: Literal["run", "maybe", "skip"]  # "maybe" waits on the rows that its inputs get
+    reason: str
+
+
+class _ReadOnlyScope(RunScope):
+    """For an engine that cannot undo what a macro writes."""
+
+    def run_statement(self, name: str | None, sql: object, *args: Any, **kwargs: Any) -> Any:
+        if may_write(str(sql)):
+            raise TemplateError("one of its macros may write, which a plan does not allow")
+        return super().run_statement(name, sql, *args, **kwargs)
+
+
+def forecast(invocation: Invocation, selected: Collection[str]) -> Iterator[Step]:
+    judge, nodes = Judge(invocation), invocation.manifest.nodes
+    running: set[str] = set()
+    scope = RunScope if invocation.engine.facts.transactions else _ReadOnlyScope
+    with closing(invocation.engine):
+        defer(invocation, selected)
+        for node in map(nodes.__getitem__, invocation.dag.order):
+            if node.is_ephemeral or node.kind not in DECIDED:
+                continue
+            pending = [parent for parent in judge.inputs(node) if parent.unique_id in running]
+            if node.unique_id not in selected:
+                if pending and node.materialized == "view":
+                    running.add(node.unique_id)
+                continue
+            step = _step(judge, scope(invocation, node), pending)
+            if step.action != "skip":
+                running.add(node.unique_id)
+            yield step
+
+
+def _step(judge: Judge, scope: RunScope, pending: list[Node]) -> Step:
+    node, connection = scope.node, scope.invocation.engine.connection
+    waiting = f"{', '.join(parent.label for parent in pending)} may change first"
+    with connection.holding_commits():  # whatever a macro writes while it is rendered is undone
+        try:
+            reason = judge.decide(scope, assumed_unchanged=pending).reason
+        except (TemplateError, DatabaseError) as error:
+            reason = waiting if pending else f"it cannot be compiled: {error.cause}"
+        connection.rollback()
+    if reason:
+        return Step(node, "run", reason)
+    return Step(node, "maybe", waiting) if pending else Step(node, "skip", UNCHANGED)

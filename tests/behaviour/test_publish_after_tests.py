@@ -1,0 +1,291 @@
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+BUILD = ("build", "--publish-after-tests")
+DAYS = ("--event-time-start", "2024-03-01", "--event-time-end", "2024-03-03")
+SOURCE = "select id, amount, happened_at from {{ source('raw', 'events') }}"
+INCREMENTAL = "materialized='incremental', unique_key='id'"
+KINDS = {
+    "rebuilt": "materialized='table'",
+    "merged": INCREMENTAL,
+    "batched": "materialized='incremental', incremental_strategy='microbatch',"
+    " event_time='happened_at', batch_size='day', begin='2024-03-01'",
+}
+POSITIVE = """
+    {% test positive(model, column_name) %}
+    select id, {{ column_name }} from {{ model }} where {{ column_name }} <= 0
+    {% endtest %}
+"""
+
+
+def load(project, *amounts):
+    rows = [(id, amount, f"2024-03-0{id} 12:00:00") for id, amount in enumerate(amounts, 1)]
+    if "raw_events" in project.relations():
+        project.query("delete from {schema}.raw_events")
+        literal = project.warehouse.literal
+        at = project.warehouse.types.get("timestamp", "timestamp")
+        values = ", ".join(f"({id}, {amount}, {literal(time, at)})" for id, amount, time in rows)
+        project.query(f"insert into {{schema}}.raw_events values {values}")
+    else:
+        columns = "id int, amount int, happened_at timestamp"
+        project.source("events", columns, rows, config={"event_time": "happened_at"})
+
+
+def with_tests(name, *tests):
+    tests = tests or [{"positive": {"name": f"{name}_positive"}}]
+    return {"name": name, "columns": [{"name": "amount", "data_tests": list(tests)}]}
+
+
+def model(project, name, config, *tests, sql=SOURCE):
+    project.write(
+        {
+            "macros/positive.sql": POSITIVE,
+            f"models/{name}.sql": f"{{{{ config({config}) }}}} {sql}",
+            f"models/{name}.yml": {"models": [with_tests(name, *tests)]},
+        }
+    )
+
+
+def every_kind(project, *amounts):
+    load(project, *amounts)
+    for name, config in KINDS.items():
+        model(project, name, config)
+    literal = " union all ".join(
+        f"select {n} as id, {a} as amount" for n, a in enumerate(amounts, 1)
+    )
+    model(project, "viewed", "materialized='view'", sql=literal)
+    project.write(
+        {
+            "seeds/seeded.csv": "id,amount\n1,{}\n2,{}\n".format(*amounts),
+            "seeds/seeds.yml": {"seeds": [with_tests("seeded")]},
+            "snapshots/history.sql": "{% snapshot history %}"
+            "{{ config(unique_key='id', strategy='check', check_cols=['amount']) }}"
+            + SOURCE
+            + "{% endsnapshot %}",
+            "snapshots/snapshots.yml": {"snapshots": [with_tests("history")]},
+            "models/child.sql": "select id, amount from {{ ref('rebuilt') }}",
+        }
+    )
+    return [*KINDS, "viewed", "seeded", "history"]
+
+
+def rejected(project, test):
+    return project.query(f"select * from {{schema}}_dbt_test__audit.{test}__rejected")
+
+
+def test_every_kind_of_node_goes_live_only_if_its_tests_pass(project):
+    names = every_kind(project, 10, -1)
+    project.run(*BUILD, *DAYS, exits=1)
+    assert list(project.relations()) == ["raw_events"]
+
+    every_kind(project, 10, 20)
+    assert set(project.run(*BUILD, *DAYS).statuses.values()) == {"success", "pass"}
+    relations = project.relations()
+
+    every_kind(project, 11, -2)
+    for refresh in ((), ("--full-refresh",)):
+        outcome = project.run(*BUILD, *DAYS, *refresh, exits=1)
+        assert project.relations() == relations
+        assert outcome.statuses["child"] == "skipped"
+        for name in names:
+            assert project.rows(name, "id, amount") == [(1, 10), (2, 20)], name
+            assert f"because {name}_positive failed" in outcome.results[name]["message"]
+            assert outcome.statuses[f"{name}_positive"] == "fail"
+            assert rejected(project, f"{name}_positive") == [(2, -2)]
+
+    every_kind(project, 11, 21)
+    project.run(*BUILD, *DAYS)
+    assert project.rows("history", "amount") == [(10,), (11,), (20,), (21,)]
+    for name in {*names, "child"} - {"history"}:
+        assert project.rows(name, "id, amount") == [(1, 11), (2, 21)], name
+    with project.engine() as engine:
+        audit = f"{project.schema}_dbt_test__audit"
+        assert engine.connection.relations(engine.database, audit, None) == {}
+
+
+@contextmanager
+def polling(project, names):
+    """Gives what another session has seen, errors included."""
+    seen, done = set(), threading.Event()
+
+    def poll(engine):
+        while not done.wait(0.002):
+            for name in names:
+                try:
+                    query = f"select count(*), min(amount) from {project.schema}.{name}"
+                    seen.update(engine.connection.query(query))
+                except Exception as error:
+                    seen.add(str(error))
+
+    with project.engine() as engine:
+        reader = threading.Thread(target=poll, args=[engine])
+        reader.start()
+        try:
+            yield seen
+        finally:
+            done.set()
+            reader.join()
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_polling_reader_sees_no_bad_row_and_no_missing_table(project):
+    names = every_kind(project, 10, 20)
+    project.run(*BUILD, *DAYS)
+    every_kind(project, 10, -1)
+    with polling(project, [*names, "child"]) as seen:
+        project.run(*BUILD, *DAYS, exits=1)
+        project.run(*BUILD, *DAYS, "--full-refresh", exits=1)
+    assert seen == {(2, 10)}
+
+
+@pytest.mark.engines("postgres")
+def test_readers_do_not_wait_while_a_rebuilt_table_is_tested(project):
+    load(project, 10)
+    model(project, "rebuilt", "materialized='table'")
+    project.run(*BUILD)
+    blocking = """
+        select 1 as found from {{ ref('rebuilt') }}, pg_locks
+        where relation = '{{ target.schema }}.rebuilt'::regclass and mode = 'AccessExclusiveLock'
+    """
+    project.write({"tests/blocks_readers.sql": blocking})
+    assert project.run(*BUILD).statuses["blocks_readers"] == "pass"
+
+
+def test_tests_see_the_usual_name_and_columns_of_the_successor(project):
+    load(project, 10, 20)
+    model(project, "rebuilt", "materialized='table'")
+    project.run(*BUILD)
+    model(project, "rebuilt", "materialized='table'", sql="select 1 as id, 2 as amount, 3 as extra")
+    test = """
+        {% set names = adapter.get_columns_in_relation(ref('rebuilt')) | map(attribute='name') %}
+        select rebuilt.id from {{ ref('rebuilt') }} where rebuilt.{{ names | list | last }} <> 3
+    """
+    project.write({"tests/qualified.sql": test})
+    assert project.run(*BUILD).statuses["qualified"] == "pass"
+
+
+def test_a_warning_holds_nothing_back_unless_warnings_are_errors(project):
+    load(project, -1)
+    warns = {"positive": {"name": "warns", "config": {"severity": "warn"}}}
+    model(project, "rebuilt", "materialized='table'", warns)
+    assert project.run(*BUILD).statuses["warns"] == "warn"
+    load(project, -2)
+    project.run(*BUILD, "--warn-error", exits=1)
+    assert project.rows("rebuilt", "amount") == [(-1,)]
+
+
+def test_a_test_that_cannot_run_rejects_and_a_retry_runs_every_test_again(project):
+    load(project, 10)
+    model(project, "merged", INCREMENTAL)
+    project.run(*BUILD)
+    load(project, 11)
+    project.write({"tests/z_broken.sql": "select missing from {{ ref('merged') }}"})
+    statuses = project.run(*BUILD, exits=1).statuses
+    assert statuses == {"merged": "error", "merged_positive": "skipped", "z_broken": "error"}
+    load(project, -1)
+    project.write({"tests/z_broken.sql": "select id from {{ ref('merged') }} where id = 0"})
+    assert project.run("retry", exits=1).statuses["merged_positive"] == "fail"
+    assert project.rows("merged", "amount") == [(10,)]
+
+
+def test_hooks_are_tested_and_undone_with_their_model(project):
+    load(project, 10, -1)
+    project.source("log", "entry int", [])
+    log = "insert into {{ target.schema }}.raw_log values"
+    hooks = {
+        "+pre-hook": [f"{log} (1)", "commit"],
+        "+post-hook": [
+            "delete from {{ this }} where amount = -1; commit;",
+            {"sql": f"{log} (2)", "transaction": False},
+        ],
+    }
+    project.configure({"models": hooks})
+    model(project, "rebuilt", "materialized='table'")
+    project.run(*BUILD)
+    load(project, -2, 20)
+    project.run(*BUILD, exits=1)
+    assert project.rows("rebuilt", "amount") == [(10,)]
+    assert project.rows("raw_log") == [(1,), (2,)]
+
+    project.configure({"models": {"+post-hook": "commit; delete from {{ this }}"}})
+    assert "would publish" in project.run(*BUILD, exits=1).results["rebuilt"]["message"]
+    assert project.rows("rebuilt", "amount") == [(10,)]
+
+
+def test_a_materialization_of_the_projects_own_is_held_back_too(project):
+    own = """
+        {% materialization refilled, default %}
+            {% do adapter.drop_relation(this) %}
+            {% call statement('main') %}{{ create_table_as(false, this, sql) }}{% endcall %}
+            {% do adapter.commit() %}
+            {{ return({'relations': [this]}) }}
+        {% endmaterialization %}
+    """
+    project.write({"macros/refilled.sql": own})
+    load(project, 10)
+    model(project, "own", "materialized='refilled'")
+    project.run(*BUILD)
+    load(project, -1)
+    project.run(*BUILD, exits=1)
+    assert project.rows("own", "amount") == [(10,)]
+
+
+def test_a_failed_batch_undoes_the_others(project):
+    load(project, 10, 20)
+    model(project, "batched", KINDS["batched"])
+    project.run(*BUILD, *DAYS)
+    before = project.rows("batched")
+    load(project, 11, 21)
+    second_day = "{{ 'broken' if model.batch and model.batch.id == '20240302' }}"
+    model(project, "batched", KINDS["batched"], sql=f"{SOURCE} where 1 = 1 {second_day}")
+    assert project.run(*BUILD, *DAYS, exits=1).statuses["batched"] == "error"
+    assert project.rows("batched") == before
+
+
+def test_stored_failures_stay_those_of_the_published_table(project):
+    load(project, 10, -1)
+    config = {"error_if": "> 1", "store_failures": True}
+    model(project, "merged", INCREMENTAL, {"positive": {"name": "few", "config": config}})
+    project.run(*BUILD)
+    load(project, -3, -2)
+    project.run(*BUILD, exits=1)
+    assert project.query("select * from {schema}_dbt_test__audit.few") == [(2, -1)]
+    assert sorted(rejected(project, "few")) == [(1, -3), (2, -2)]
+    assert project.rows("merged", "amount") == [(-1,), (10,)]
+
+
+def test_a_test_over_two_models_holds_back_the_one_that_is_built_last(project):
+    def build(amount, known, *args, exits=0):
+        to = {"name": "is_known", "arguments": {"to": "ref('z_known')", "field": "amount"}}
+        table = "materialized='table'"
+        model(project, "facts", table, {"relationships": to}, sql=f"select {amount} as amount")
+        project.write({"models/z_known.sql": f"select {known} as amount"})
+        project.run(*BUILD, *args, exits=exits)
+        return project.rows("facts") + project.rows("z_known")
+
+    assert build(1, 1) == [(1,), (1,)]
+    assert build(2, 2) == [(2,), (2,)]
+    assert build(3, 4, exits=1) == [(2,), (4,)]
+    assert build(3, 5, "-s", "z_known", exits=1) == [(2,), (4,)]
+
+
+def test_models_that_test_each_other_do_not_wait_for_each_other(project):
+    for name, other in ("ab", "ba"):
+        to = {"arguments": {"to": f"ref('{other}')", "field": "amount"}}
+        model(
+            project, name, "materialized='table'", {"relationships": to}, sql="select 1 as amount"
+        )
+    assert set(project.run(*BUILD).statuses.values()) == {"success", "pass"}
+
+
+@pytest.mark.engines("duckdb")
+def test_a_rejected_external_model_leaves_its_file(project):
+    load(project, 10)
+    model(project, "filed", "materialized='external', location='filed.csv'")
+    project.run(*BUILD)
+    before = project.read("filed.csv")
+    load(project, -1)
+    project.run(*BUILD, exits=1)
+    assert project.read("filed.csv") == before

@@ -1,0 +1,289 @@
+import json
+import random
+
+import pytest
+
+from tests.support.project import Project
+
+BUILD = ("build", "--skip-unchanged")
+TABLE = "{{ config(materialized='table') }} "
+
+
+def ran(project, *args, exits=0):
+    statuses = project.run(*BUILD, *args, exits=exits).statuses
+    return {name for name, status in statuses.items() if status not in ("no-op", "skipped")}
+
+
+def plan(project, *args):
+    lines = project.run("plan", "--output", "json", *args).output.splitlines()
+    steps = map(json.loads, lines)
+    return {step["unique_id"].split(".")[2]: (step["action"], step["reason"]) for step in steps}
+
+
+@pytest.fixture
+def shop(project):
+    project.source("events", "id int, amount int", [(1, 10), (2, 20)])
+    project.write(
+        {
+            "seeds/rates.csv": "id,rate\n1,2\n2,3\n",
+            "models/staged.sql": "select id, amount from {{ source('raw', 'events') }}",
+            "models/inlined.sql": "{{ config(materialized='ephemeral') }}"
+            "select id, rate * {{ var('factor', 1) }} as rate from {{ ref('rates') }}",
+            "models/priced.sql": TABLE + "select s.id, amount * rate as price"
+            " from {{ ref('staged') }} as s join {{ ref('inlined') }} as r on r.id = s.id",
+            "models/counted.sql": TABLE + "select count(*) as n from {{ ref('priced') }}",
+            "models/last.sql": TABLE + "select n from {{ ref('counted') }}",
+            "tests/positive.sql": "select id from {{ ref('priced') }} where price <= 0",
+        }
+    )
+    assert ran(project) == {"rates", "staged", "priced", "counted", "last", "positive"}
+    return project
+
+
+def test_only_what_a_change_reaches_is_built(shop):
+    assert ran(shop) == set()
+    shop.query("update {schema}.raw_events set amount = 30 - amount")
+    output = shop.run(*BUILD).output
+    assert "raw.events changed]" in output
+    assert "staged changed]" in output
+    assert f"{shop.schema}.last [Skipped: its SQL, config and inputs are unchanged.]" in output
+    assert shop.rows("priced") == [(1, 40), (2, 30)]
+
+    assert ran(shop, "--vars", "factor: 2") == {"priced", "positive", "counted"}
+    shop.write({"seeds/rates.csv": "id,rate\n1,2\n"})
+    assert ran(shop, "--vars", "factor: 2") == {"rates", "priced", "positive", "counted", "last"}
+    assert "rates" in ran(shop, "--full-refresh")
+
+
+def test_a_description_builds_nothing_and_the_state_is_in_the_warehouse(shop):
+    shop.write({"models/about.yml": {"models": [{"name": "priced", "description": "Prices."}]}})
+    elsewhere = str(shop.root / "elsewhere")
+    assert "NO-OP=6" in shop.run(*BUILD, "--target-path", elsewhere).output
+    shop.query("update {schema}.dbt_assets_ledger set format_version = 99")
+    assert "newer dbt-assets" in shop.run(*BUILD, exits=1).output
+
+
+def test_what_was_changed_behind_our_back_is_built_again(shop):
+    shop.query("update {schema}.counted set n = 7")
+    shop.query("drop table {schema}.last")
+    assert plan(shop)["counted"] == ("run", "something else has changed it")
+    assert plan(shop)["last"] == ("run", "it was dropped")
+    assert ran(shop) == {"counted", "last"}
+
+    shop.run("run", "-s", "staged", "--empty")
+    assert plan(shop, "-s", "priced")["priced"] == ("run", "staged has no reliable change signal")
+    assert ran(shop) == {"staged"}
+    shop.run("run", "-s", "priced+", "--vars", "factor: 5")
+    assert ran(shop) == {"priced"}
+    assert shop.rows("priced") == [(1, 20), (2, 60)]
+
+
+def test_changes_are_seen_through_a_view_that_is_not_selected(shop):
+    assert ran(shop, "-s", "priced") == set()
+    shop.query("delete from {schema}.raw_events where id = 1")
+    assert plan(shop, "-s", "priced")["priced"] == ("run", "staged changed")
+    assert ran(shop, "-s", "priced") == {"priced", "positive"}
+
+
+def test_a_failed_test_runs_until_it_passes(shop):
+    shop.query("update {schema}.raw_events set amount = 0")
+    assert ran(shop, exits=1) == {"staged", "priced", "positive"}
+    assert plan(shop)["positive"] == ("run", "it did not pass last time")
+    assert ran(shop, exits=1) == {"positive"}
+
+
+def test_a_rejected_build_is_tried_again(shop):
+    shop.query("update {schema}.raw_events set amount = 0")
+    assert ran(shop, "--publish-after-tests", exits=1) == {"staged", "priced", "positive"}
+    assert ran(shop, "--publish-after-tests", exits=1) == {"priced", "positive"}
+    shop.query("update {schema}.raw_events set amount = 1")
+    assert "positive" in ran(shop, "--publish-after-tests")
+    assert ran(shop, "--publish-after-tests") == set()
+
+
+def test_the_plan_changes_nothing(shop):
+    writes = "{% do run_query('delete from ' ~ ref('counted')) %} select 1 as one"
+    shop.write({"models/writes.sql": writes, "seeds/rates.csv": "id,rate\n1,5\n"})
+    before = shop.relations(), shop.rows("dbt_assets_ledger"), shop.read("target/run_results.json")
+    steps = plan(shop)
+    assert steps["rates"] == ("run", "its file changed")
+    assert steps["writes"][0] == "run"
+    assert steps["priced"] == ("maybe", "rates may change first")
+    assert steps["staged"][0] == "skip"
+    assert "RUN=2 MAYBE=4 SKIP=1" in shop.run("plan").output
+    after = shop.relations(), shop.rows("dbt_assets_ledger"), shop.read("target/run_results.json")
+    assert after == before
+    assert shop.rows("counted") == [(2,)]
+
+
+def test_in_doubt_it_builds(project):
+    project.source("events", "id int", [(1,)])
+    project.query("create view {schema}.outside as select id from {schema}.raw_events")
+    outside = {"name": "other", "schema": project.schema, "tables": [{"name": "outside"}]}
+    doubtful = {
+        "clock": ("select {{ dbt.current_timestamp() }} as moment", "it calls"),
+        "after_clock": (TABLE + "select 1 as id from {{ ref('clock') }}", "clock has no"),
+        "hooked": ("{{ config(post_hook='select 1 as one') }} select 1 as id", "it has hooks"),
+        "unreferred": (TABLE + "select id from {{ schema }}.raw_events", "without ref or source"),
+        "of_view": (TABLE + "select id from {{ source('other', 'outside') }}", "no reliable"),
+    }
+    project.write({f"models/{name}.sql": sql for name, (sql, _) in doubtful.items()})
+    project.write({"models/other.yml": {"sources": [outside]}})
+    project.run(*BUILD)
+    steps = plan(project)
+    for name, (_, reason) in doubtful.items():
+        assert reason in steps[name][1]
+    assert ran(project) == doubtful.keys()
+
+    outside["tables"][0]["config"] = {"meta": {"change_signal": "max(id) as newest"}}
+    project.write({"models/other.yml": {"sources": [outside]}})
+    assert ran(project, "-s", "of_view") == {"of_view"}
+    assert ran(project, "-s", "of_view") == set()
+    project.query("update {schema}.raw_events set id = 2")
+    assert ran(project, "-s", "of_view") == {"of_view"}
+
+
+def test_a_hook_that_changes_an_input_is_noticed_in_the_same_run(project):
+    project.source("events", "id int", [(1,)])
+    events = "{{ source('raw', 'events') }}"
+    hook = "update {{ target.schema }}.raw_events set id = id + 1"
+    project.write(
+        {
+            "models/early.sql": f"{TABLE} select count(*) as n from {events}",
+            "models/hooked.sql": f'{{{{ config(materialized="table", post_hook="{hook}") }}}}'
+            "select n from {{ ref('early') }}",
+            "models/late.sql": f"{TABLE} select id from {events}, {{{{ ref('hooked') }}}}",
+        }
+    )
+    for expected in (2, 3, 4):
+        project.run(*BUILD)
+        assert project.rows("late") == [(expected,)]
+
+
+def test_an_incremental_model_is_skipped_once_a_run_has_added_nothing(project):
+    project.source("events", "id int", [(1,)])
+    appends = (
+        "{{ config(materialized='incremental') }} select id from {{ source('raw', 'events') }}"
+    )
+    new_only = "{% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}"
+    project.write({"models/appends.sql": appends, "models/new_only.sql": appends + new_only})
+    assert ran(project) == ran(project) == {"appends", "new_only"}
+    assert ran(project) == {"appends"}
+    assert len(project.rows("appends")) == 3
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_any_change_to_a_value_or_type_is_a_change(project):
+    project.write({"models/copied.sql": TABLE + "select * from {{ source('raw', 'events') }}"})
+    wide = "a decimal(38,0), b text, c text"
+    for columns, row in [
+        (wide, (0, "x", None)),
+        (wide, (-1, "x", None)),
+        (wide, (-1, None, "x")),
+        (wide, (-1, "", "x")),
+        (wide.replace("decimal(38,0)", "int"), (-1, "", "x")),
+    ]:
+        project.source("events", columns, [row, row])
+        assert ran(project) == {"copied"}
+
+
+class Editor:
+    """Makes each random edit to two copies of a project."""
+
+    MODELS = ("m0", "m1", "m2", "m3", "m4", "m5")
+    KINDS = ("view", "table", "table", "ephemeral", "incremental", "incremental")
+
+    def __init__(self, copies, seed):
+        self.copies, self.random = copies, random.Random(seed)
+        self.kinds = {name: self.random.choice(self.KINDS) for name in self.MODELS}
+        snapshot = (
+            "{% snapshot history %}"
+            "{{ config(unique_key='id', strategy='check', check_cols='all') }}"
+            "select id, amount from {{ source('raw', 'events') }}{% endsnapshot %}"
+        )
+        for copy in copies:
+            copy.source("events", "id int, amount int", [(1, 1), (2, 2)])
+            copy.write({"snapshots/history.sql": snapshot})
+        self.seed()
+        self.macro()
+        for name in self.MODELS:
+            self.model(name)
+
+    def edit(self):
+        edits = [self.model, self.seed, self.macro, self.source, self.source, self.meddle, self.run]
+        for edit in self.random.choices(edits, k=self.random.randrange(3)):
+            edit()
+
+    def model(self, name=None):
+        choice = self.random.choice
+        name = name or choice(self.MODELS)
+        earlier = [f"ref('{other}')" for other in self.MODELS if other < name][-3:]
+        inputs = ["source('raw', 'events')", "ref('seeded')", *earlier, *earlier]
+        key = choice(["", ", unique_key='id'"]) if self.kinds[name] == "incremental" else ""
+        amount = choice(["a.amount + b.amount", "{{ step() }}", "{{ var('v', 0) }}", "a.amount"])
+        sql = (
+            f"{{{{ config(materialized='{self.kinds[name]}'{key}) }}}}"
+            f"select a.id, max(({amount}) % 5) as amount from {{{{ {choice(inputs)} }}}} as a"
+            f" join {{{{ {choice(inputs)} }}}} as b on a.id = b.id group by a.id"
+        )
+        if choice([True, False]):
+            newer = "having a.id > (select coalesce(max(id), 0) from {{ this }})"
+            sql += f" {{% if is_incremental() %}} {newer} {{% endif %}}"
+        self._write(f"models/{name}.sql", sql)
+
+    def seed(self):
+        rows = (f"{id},{self.random.randrange(3)}\n" for id in range(1, self.random.randint(2, 5)))
+        self._write("seeds/seeded.csv", "id,amount\n" + "".join(rows))
+
+    def macro(self):
+        body = f"a.amount + {self.random.randrange(3)}"
+        self._write("macros/step.sql", f"{{% macro step() %}}{body}{{% endmacro %}}")
+
+    def source(self):
+        id, amount = self.random.randint(1, 4), self.random.randrange(3)
+        self._query(f"delete from {{schema}}.raw_events where id = {id}")
+        if amount:
+            self._query(f"insert into {{schema}}.raw_events values ({id}, {amount})")
+
+    def meddle(self):
+        tables = [name for name, kind in self.kinds.items() if kind in ("table", "incremental")]
+        table = self.random.choice(["seeded", *tables])
+        self._query(f"update {{schema}}.{table} set amount = 9 where id = 1")
+
+    def run(self):
+        """Without the flag, and with other SQL."""
+        flags = self.random.choice([("--empty",), ("--vars", "v: 3")])
+        name = self.random.choice(self.MODELS)
+        for copy in self.copies:
+            copy.run("run", "-s", name, *flags)
+
+    def _write(self, name, text):
+        for copy in self.copies:
+            copy.write({name: text})
+
+    def _query(self, sql):
+        for copy in self.copies:
+            copy.query(sql)
+
+
+@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 4))]
+)
+def test_random_edits_give_the_same_tables_as_full_builds(project, tmp_path, seed):
+    target = project.target | {"schema": f"{project.schema}_full"}
+    full = Project(tmp_path / "full", project.warehouse, target)
+    editor, skipped = Editor([project, full], seed), 0
+    stored = [name for name, kind in editor.kinds.items() if kind != "ephemeral"]
+    selection = ()
+    for _ in range(10):
+        skipped += list(project.run(*BUILD, *selection).statuses.values()).count("no-op")
+        full.run("build", *selection)
+        every = " union all ".join(
+            f"select '{name}', id, amount from {{schema}}.{name}"
+            for name in ("seeded", "history", *stored)
+        )
+        assert sorted(project.query(every)) == sorted(full.query(every))
+        editor.edit()
+        selection = editor.random.choice([(), (), ("--exclude", editor.random.choice(stored))])
+    assert skipped > 10
