@@ -150,7 +150,7 @@ def step_outputs(
 
 
 class PooledEventLog(SqliteEventLogStorage):
-    """Dagster's SQLite event log, with the same rows in the same files, for a fifth of the work.
+    """Dagster's SQLite event log, with the same rows in the same files, for less work.
 
     For every event the stock class makes new engines, inspects its tables and builds statements.
     """
