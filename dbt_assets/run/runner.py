@@ -51,7 +51,7 @@ class Run:
         """
         invocation, notify = self.invocation, self.invocation.notify
         invocation.notify = self._events.put
-        conductor = threading.Thread(target=self._conduct, name="main", daemon=True)
+        conductor = threading.Thread(target=self._conduct, name="MainThread", daemon=True)
         conductor.start()
         try:
             while (event := self._events.get()) is not None:
