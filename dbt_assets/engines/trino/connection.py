@@ -18,12 +18,13 @@ from dbt_assets.engines.connection import Reply, keyword, literal
 from dbt_assets.engines.server import ServerConnection
 from dbt_assets.engines.trino import statements
 from dbt_assets.engines.trino.lease import Lease
+from dbt_assets.engines.trino.views import mend_views
+from dbt_assets.engines.views import OwnViews
 
 if TYPE_CHECKING:
     from dbt_assets.engines.trino.engine import Trino
 
 POLL_SECONDS = 1.0
-_VIEW_BODY = re.compile(r"\sSECURITY (?:DEFINER|INVOKER) AS\n.*", re.DOTALL)
 _PASSING_FAULTS = ("CLUSTER_OUT_OF_MEMORY", "NO_NODES_AVAILABLE", "SERVER_STARTING_UP")
 
 
@@ -130,14 +131,28 @@ class TrinoConnection(ServerConnection):
         if staged.is_table and existing.is_table:
             self.send(statements.rewrite(self, existing, f"select * from {staged}", staged))
         elif staged.is_view:
-            [body] = _VIEW_BODY.findall(statements.definition(self, staged))
+            security, query = statements.view_parts(self, staged)
             if not existing.is_view:
                 self.drop(existing)
-            self.send(f"create or replace view {existing}{body}")
+            self.send(f"create or replace view {existing} {security}\n{query}")
         else:
             super().swap(staged, existing)
             return
         self.drop(staged)
+
+    def replace(self, staged: Relation, existing: Relation, own_views: OwnViews) -> None:
+        with self.remaking(existing, own_views):
+            self.swap(staged, existing)
+
+    @contextmanager
+    def remaking(self, existing: Relation, own_views: OwnViews) -> Iterator[None]:
+        before = self.columns(existing)
+        yield
+        if self.columns(existing) != before:
+            self.keep_views(existing, own_views)
+
+    def keep_views(self, changed: Relation, own_views: OwnViews) -> None:
+        mend_views(self, changed, own_views)
 
     @contextmanager
     def lock(self, relation: Relation) -> Iterator[None]:

@@ -11,6 +11,7 @@ _TOKEN = re.compile(
     r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))|'[^']*'?|"[^"]*"?|\w+|\S""", re.DOTALL
 )
 _HAS_ROUTINE = re.compile(r"(with|create( or replace)?) function\b")
+_SECURITY = re.compile(r"\s(SECURITY (?:DEFINER|INVOKER) AS)\n")
 _PROPERTY = re.compile(r"^   (\w+ = (?:'[^']*'|[^'\n])+?),?$", re.MULTILINE)
 
 Row = Sequence[str | None]
@@ -44,6 +45,12 @@ def _opens_block(before: str, word: str) -> int:
 def definition(connection: Connection, relation: Relation) -> str:
     [(text,)] = connection.query(f"show create {relation.type or 'table'} {relation.render()}")
     return str(text)
+
+
+def view_parts(connection: Connection, view: Relation) -> tuple[str, str]:
+    """The words that lead up to a view's query, from `SECURITY` on, and the query."""
+    _, security, query = _SECURITY.split(definition(connection, view), maxsplit=1)
+    return security, query
 
 
 def rewrite(connection: Connection, table: Relation, query: str, like: Relation) -> str:

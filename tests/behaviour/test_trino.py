@@ -1,0 +1,268 @@
+"""What is particular to Trino: Iceberg's properties, and safety with no transactions or locks."""
+
+import base64
+import hmac
+import json
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from unittest.mock import patch
+
+import pytest
+
+from dbt_assets.core.errors import DatabaseError
+from dbt_assets.engines.trino import lease, statements
+from dbt_assets.engines.trino.connection import TrinoConnection
+from dbt_assets.run.runner import Run
+from tests.support.trino_cluster import LOGINS_VARIABLE
+
+pytestmark = pytest.mark.engines("trino")
+TABLE = "{{ config(materialized='table') }} "
+SOURCE = "select * from {{ source('raw', 'stock') }}"
+NEXT_NUMBER = """
+    {{ config(materialized='incremental') }}
+    select {{ '(select max(n) + 1 from ' ~ this ~ ')' if is_incremental() else 1 }} as n
+"""
+DAYS = ("--event-time-start", "2024-03-01", "--event-time-end", "2024-03-02")
+BATCHED = (
+    "incremental_strategy='microbatch', event_time='seen', batch_size='day', begin='2024-03-01'"
+)
+
+
+def definition(project, name, type="table"):
+    return project.query(f"show create {type} {{schema}}.{name}")[0][0]
+
+
+def commits(project, table):
+    """Iceberg numbers the commits to a table, and each is atomic."""
+    return project.query(f'select count(*) from {{schema}}."{table}$snapshots"')[0][0]
+
+
+def test_every_change_to_a_table_is_one_commit(project, monkeypatch):
+    monkeypatch.setattr(statements, "LONGEST_VALUES", 200)
+    properties = "properties={'partitioning': \"array['day(seen)']\"}"
+    incremental = "{{ config(materialized='incremental', %s, " + properties + ") }}" + SOURCE
+    project.write(
+        {
+            "models/replaced.sql": incremental % "unique_key='id'",
+            "models/batched.sql": incremental % BATCHED,
+            "snapshots/history.sql": "{% snapshot history %}{{ config(unique_key='id',"
+            " strategy='check', check_cols='all') }}" + SOURCE + "{% endsnapshot %}",
+        }
+    )
+    tables, counts = ("replaced", "batched", "history", "long"), []
+    for qty in (1, 2):
+        rows = [(qty, qty, "2024-03-01 10:00:00"), (9, qty, "2024-03-01 11:00:00")]
+        project.source("stock", "id int, qty int, seen timestamp", rows)
+        project.write({"seeds/long.csv": "id,qty\n" + "".join(f"{n},{qty}\n" for n in range(20))})
+        project.run("build", *DAYS)
+        counts.append([commits(project, table) for table in tables])
+    assert [after - before for before, after in zip(*counts, strict=True)] == [1, 1, 1, 1]
+    assert project.rows("replaced", "id, qty") == [(1, 1), (2, 2), (9, 2)]
+    assert project.rows("batched", "id, qty") == [(2, 2), (9, 2)]
+    assert project.rows("long") == [(n, 2) for n in range(20)]
+    assert "day(seen)" in definition(project, "batched")
+    assert set(project.relations()) == {"raw_stock", *tables}
+
+
+def test_properties_outlast_a_change_of_type_and_a_full_refresh(project):
+    properties = {"format": "'ORC'", "partitioning": "array['bucket(id, 2)']"}
+    config = {"+materialized": "incremental", "+on_schema_change": "sync_all_columns"}
+    project.configure({"models": config | {"+properties": properties}})
+    for amount in ("1", "cast(2 as bigint)", "cast(2.5 as decimal(9, 1))"):
+        project.write({"models/stock.sql": f"select 1 as id, {amount} as amount"})
+        project.run("run")
+    assert project.rows("stock", "amount") == [(1,), (2,), (2.5,)]
+    before = definition(project, "stock")
+    assert "'ORC'" in before and "bucket(id, 2)" in before
+    project.run("run", "--full-refresh")
+    assert definition(project, "stock") == before
+
+
+def test_dbt_trinos_configs(project):
+    for number in (1, 2):
+        query = f"select {number} as id"
+        project.write(
+            {
+                "models/kept.sql": TABLE + "{{ config(on_table_exists='skip') }}" + query,
+                "models/open.sql": "{{ config(view_security='invoker') }}" + query + " -- end",
+                "models/cached.sql": "{{ config(materialized='materialized_view') }}"
+                "select * from {{ ref('kept') }}",
+            }
+        )
+        project.run("run")
+    assert [project.rows(name) for name in ("kept", "cached", "open")] == [[(1,)], [(1,)], [(2,)]]
+    assert "SECURITY INVOKER" in definition(project, "open", "view")
+    project.run("run", "--full-refresh", "--select", "cached")
+    assert project.relations() == {"kept": "table", "open": "view", "cached": "materialized_view"}
+
+
+def test_a_contract_refuses_nulls_and_cuts_no_text(project):
+    column = {"name": "code", "data_type": "varchar(2)", "constraints": [{"type": "not_null"}]}
+    config = {"contract": {"enforced": True}, "materialized": "incremental"}
+    config |= {"on_schema_change": "fail", "persist_docs": {"relation": True, "columns": True}}
+    model = {"name": "codes", "description": "It's; all", "config": config}
+    model["columns"] = [column | {"description": "Short"}]
+    project.write(
+        {"models/a.yml": {"models": [model]}, "models/codes.sql": "select 'long' as code"}
+    )
+    project.run("run")
+    project.write({"models/codes.sql": "select cast(null as varchar) as code"})
+    for flags in ([], ["--full-refresh"]):
+        assert "code is not_null" in project.run("run", *flags, exits=1).output
+    assert project.rows("codes") == [("long",)]
+    project.run("docs", "generate")
+    table = json.loads(project.read("target/catalog.json"))["nodes"]["model.shop.codes"]
+    assert (table["metadata"]["comment"], table["columns"]["code"]["comment"]) == (
+        "It's; all",
+        "Short",
+    )
+
+
+def test_views_that_a_change_of_columns_breaks_are_mended_or_named(project):
+    project.write(
+        {"models/a.sql": TABLE + "select 1 as x", "models/b.sql": "select * from {{ ref('a') }}"}
+    )
+    project.run("run")
+    project.query("create view {schema}.report as select x from {schema}.a")
+    project.write({"models/a.sql": TABLE + "select 2 as y, 3 as z"})
+    assert '"report" cannot be read' in project.run("run", "--select", "a").output
+    assert project.rows("b") == [(2, 3)]
+
+
+@pytest.mark.parametrize("type", ["timestamp", "timestamptz"])
+def test_batches_are_in_utc_in_a_session_that_is_not(project, type):
+    zone = " UTC" if type == "timestamptz" else ""
+    times = ["2024-02-29 23:30:00", "2024-03-01 00:30:00", "2024-03-01 23:30:00", "2024-03-02"]
+    rows = [(number, time + zone) for number, time in enumerate(times)]
+    project.source("stock", f"id int, seen {type}", rows, config={"event_time": "seen"})
+    project.configure_target(timezone="Pacific/Auckland")
+    project.write(
+        {"models/a.sql": f"{{{{ config(materialized='incremental', {BATCHED}) }}}}{SOURCE}"}
+    )
+    for _ in range(2):
+        project.run("run", *DAYS)
+    assert project.rows("a", "id") == [(1,), (2,)]
+
+
+def test_a_refused_increment_leaves_no_working_table(project):
+    config = "{{ config(materialized='incremental', unique_key='id') }}"
+    for amount, exits in (("1", 0), ("0.5", 1)):
+        project.write({"models/stock.sql": f"{config} select 1 as id, {amount} as amount"})
+        project.run("run", exits=exits)
+    assert project.relations() == {"stock": "table"}
+
+
+def test_runs_take_turns(project):
+    project.write({"models/numbers.sql": NEXT_NUMBER})
+    runs = [Run(project.load(), {"model.shop.numbers"}) for _ in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda run: list(run.stream()), runs))
+    assert [result.message for run in runs for result in run.results if result.failed] == []
+    assert project.rows("numbers") == [(1,), (2,), (3,)]
+    assert project.relations() == {"numbers": "table"}
+
+
+def test_a_silent_runs_lock_expires_and_it_can_write_no_more(project, monkeypatch):
+    project.write({"models/numbers.sql": NEXT_NUMBER})
+    project.run("run")
+    monkeypatch.setattr(lease, "EXPIRY_SECONDS", 3)
+    with project.engine() as engine:
+        numbers = engine.relation(engine.database, project.schema, "numbers")
+        connection = engine.connection
+        with patch.object(lease.Lease, "_keep_alive"), connection.lock(numbers):
+            connection.send("create table numbers__dbt_tmp as select 9 as n")
+            assert "Waiting for another run" in project.run("run").output
+            with pytest.raises(DatabaseError, match="another took over"):
+                connection.send(f"insert into {numbers} values 9")
+    assert project.rows("numbers") == [(1,), (2,)]
+    assert project.relations() == {"numbers": "table"}
+
+
+def test_a_living_run_keeps_its_lock(project, monkeypatch):
+    project.query("create schema {schema}")
+    monkeypatch.setattr(lease, "EXPIRY_SECONDS", 6)
+    with project.engine() as engine:
+        numbers = engine.relation(engine.database, project.schema, "numbers")
+        other = TrinoConnection(engine)
+        with engine.connection.lock(numbers):
+            threading.Timer(9, other.cancel).start()
+            with pytest.raises(DatabaseError, match="Cancelled while waiting"), other.lock(numbers):
+                pass
+    assert project.relations() == {}
+
+
+def test_cancelling_stops_the_query_and_frees_the_model(project):
+    project.write({"models/numbers.sql": NEXT_NUMBER})
+    project.run("run")
+    series = ", ".join(f"unnest(sequence(1, 9999)) as {name} ({name})" for name in "abc")
+    endless = f"select cast(max(a + b + c) as int) as n from {series} -- {project.schema}"
+    project.write({"models/numbers.sql": "{{ config(materialized='incremental') }}" + endless})
+    running = (
+        "select count(*) from system.runtime.queries"
+        " where state = 'RUNNING' and query like 'create%{schema}%sequence%'"
+    )
+    events = Run(project.load(), {"model.shop.numbers"}).stream()
+    next(events)
+    deadline = time.monotonic() + 120
+    while project.query(running) == [(0,)]:
+        assert time.monotonic() < deadline
+    events.close()
+    assert project.query(running) == [(0,)]
+    assert project.rows("numbers") == [(1,)]
+    assert project.relations() == {"numbers": "table"}
+
+
+def test_an_error_points_at_its_line(project):
+    project.write({"models/a.sql": "select\n  1 as id,\n  no_such_column\nfrom (values 1)"})
+    assert "models/a.sql:3" in project.run("run", exits=1).output
+
+
+def test_session_properties_and_hooks_of_several_statements(project):
+    project.configure_target(session_properties={"query_max_run_time": "7m"}, timezone="Asia/Tokyo")
+    assert project.query("show session like 'query_max_run_time'")[0][1] == "7m"
+    assert project.query("select 1; select current_timezone(), ';'; -- end") == [
+        ("Asia/Tokyo", ";")
+    ]
+    routine = (
+        "with function f(x int) returns int begin if x > 0 then return 1; end if; return 2; end"
+    )
+    assert project.query(f"{routine} select f(0);") == [(2,)]
+
+
+def test_a_seed_keeps_microseconds(project):
+    project.configure({"seeds": {"+column_types": {"b": "timestamp", "c": "varchar(1)"}}})
+    project.write({"seeds/s.csv": "a,b,c\n" + "2024-01-02T03:04:05.123456," * 2 + "long\n"})
+    project.run("seed")
+    moment = datetime(2024, 1, 2, 3, 4, 5, 123456)
+    assert project.rows("s") == [(moment, moment, "long")]
+
+
+def signed_token(user, secret):
+    def encoded(data):
+        return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+
+    text = ".".join(encoded(json.dumps(p).encode()) for p in ({"alg": "HS256"}, {"sub": user}))
+    return f"{text}.{encoded(hmac.digest(base64.b64decode(secret), text.encode(), 'sha256'))}"
+
+
+def test_logins(project):
+    if LOGINS_VARIABLE not in os.environ:
+        pytest.skip("needs the cluster that `make test-trino` starts")
+    logins = json.loads(os.environ[LOGINS_VARIABLE])
+    secure = {"port": logins["port"], "cert": logins["cert"], "user": None}
+    by_password = {"method": "ldap", "user": "paula", "password": logins["password"]}
+    pair = {"client_certificate": logins["cert"], "client_private_key": logins["key"]}
+    for user, settings in {
+        "jo": {"method": "jwt", "jwt_token": signed_token("jo", logins["jwt_secret"])},
+        "carol": {"method": "certificate", **pair},
+        "paula": by_password,
+    }.items():
+        project.configure_target(**secure | settings)
+        assert project.query("select current_user") == [(user,)]
+    for wrong, says in ({"password": "not-it-42"}, "401"), ({"cert": None}, "certificate"):
+        project.configure_target(**secure | by_password | wrong)
+        output = project.run("debug", exits=1).output
+        assert says in output and project.target["password"] not in output

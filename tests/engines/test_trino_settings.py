@@ -1,0 +1,41 @@
+"""What the Trino engine decides without a server."""
+
+import pytest
+
+from dbt_assets.engines.trino.statements import split
+from tests.support.ports import free_port
+
+TARGET = {"type": "trino", "host": "127.0.0.1", "user": "dbt", "catalog": "iceberg", "schema": "s"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "says"),
+    [
+        ({"method": "kerberos"}, "'kerberos' is not supported"),
+        ({"method": "ldap"}, "needs `password`"),
+        ({"method": "jwt", "jwt_token": "abc.def.42", "http_scheme": "http"}, "Use one of: https"),
+        ({"timezone": "Mars/Olympus"}, "no time zone"),
+        ({"retries": 0}, "Check that the server is up"),
+    ],
+)
+def test_a_target_that_cannot_work_is_explained(project, settings, says):
+    project.target = TARGET | {"port": free_port()}
+    project.configure_target(**settings)
+    assert says in project.run("debug", exits=1).output
+
+
+@pytest.mark.parametrize(
+    ("sql", "statements"),
+    [
+        ("a; b;", ["a", "b"]),
+        ("""a ';''' ";" /* ; */ -- ;\n;; -- only a comment""", ["""a ';''' ";" /* ; */ -- ;"""]),
+        ("/* nothing */", []),
+        ("select case when a then 1 end; begin", ["select case when a then 1 end", "begin"]),
+        (
+            "create function f() begin case x when 1 then y; end case; end; b",
+            ["create function f() begin case x when 1 then y; end case; end", "b"],
+        ),
+    ],
+)
+def test_text_is_split_into_statements(sql, statements):
+    assert [text.strip() for _, text in split(sql)] == statements
