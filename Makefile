@@ -1,8 +1,9 @@
 PYTHON ?= python3
+WORKERS ?= 0
 BIN := .venv/bin
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-all stress lint
+.PHONY: demo test test-all test-trino stress lint
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -18,6 +19,11 @@ test: .venv/installed
 
 test-all: .venv/installed
 	$(BIN)/pytest -q -n auto $(ARGS)
+
+test-trino: .venv/installed
+	(command -v java && command -v openssl) >/dev/null || .ci/packages openjdk-17-jre-headless openssl
+	$(BIN)/python -m tests.support.trino_cluster --workers $(WORKERS) \
+		$(BIN)/pytest -q --engines trino tests/behaviour $(ARGS)
 
 stress: .venv/installed
 	DBT_ASSETS_TEST_KILLS=200 DBT_ASSETS_TEST_PAIRS=50 \

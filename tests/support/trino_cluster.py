@@ -37,6 +37,8 @@ JVM = (
 
 def install():
     """By its address, which skips the solver: conda-forge's Java 17 does not resolve on Arm."""
+    if not shutil.which("micromamba"):
+        sys.exit("Trino is installed with micromamba, which is not on the PATH.")
     search = ["micromamba", "search", "-c", "conda-forge", "--json", f"trino-server={VERSION}"]
     package = json.loads(subprocess.check_output(search))["result"]["pkgs"][0]
     shutil.rmtree(PREFIX, ignore_errors=True)
