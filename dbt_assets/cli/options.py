@@ -124,8 +124,12 @@ resource_types = together(
 )
 full_refresh = option("--full-refresh", "-f", is_flag=True, help="Build incremental models afresh.")
 store_failures = option("--store-failures", is_flag=True, help="Keep failing rows in tables.")
-publish_after_tests = switch("publish-after-tests", help="Keep the old rows if a test fails.")
-skip_unchanged = switch("skip-unchanged", help="Leave nodes whose SQL and inputs are unchanged.")
+publish_after_tests = switch(
+    "publish-after-tests", default=None, help="Keep the old rows if a test fails."
+)
+skip_unchanged = switch(
+    "skip-unchanged", default=None, help="Leave nodes whose SQL and inputs are unchanged."
+)
 empty = switch("empty", help="Read no rows from refs and sources.")
 sample = option("--sample", type=values.sample_window, metavar="SPAN", help="Such as '3 days'.")
 event_time = together(

@@ -12,6 +12,7 @@ from dbt_assets.cli.console import Console
 from dbt_assets.cli.request import project_spec
 from dbt_assets.core.errors import DbtAssetsError
 from dbt_assets.core.events import Event, Result
+from dbt_assets.core.options import BEYOND_DBT
 from dbt_assets.core.time import now
 from dbt_assets.project.project import ProjectFile
 
@@ -32,6 +33,7 @@ def dev(port: int, **flags: Any) -> None:
 @options.selection()
 @click.option("--partition", metavar="KEY[...KEY]", help="Default: the current partition.")
 @click.option("--quiet", "-q", is_flag=True, help="Show only errors and `print` calls.")
+@options.together(options.publish_after_tests, options.skip_unchanged)
 @options.together(options.full_refresh, options.threads, options.spec_options)
 def materialize(partition: str | None, quiet: bool, **flags: Any) -> None:
     """Build and test in one Dagster run, which the UI then shows."""
@@ -53,7 +55,9 @@ def materialize(partition: str | None, quiet: bool, **flags: Any) -> None:
     printer = threading.Thread(target=console.follow, args=(iter(events.get, None), run.size))
     printer.start()
     try:
-        failure = run.execute({name: flags[name] for name in ("full_refresh", "threads")})
+        failure = run.execute(
+            {name: flags[name] for name in ("full_refresh", "threads", *BEYOND_DBT)}
+        )
     finally:
         events.put(None)
         printer.join()

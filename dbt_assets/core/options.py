@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from dbt_assets.core.time import Window
 
+BEYOND_DBT = ("publish_after_tests", "skip_unchanged")  # `flags:` in dbt_project.yml can set these
+
 
 class Options(Struct, frozen=True, kw_only=True):
     which: str = "build"  # dbt's name for the command

@@ -7,6 +7,8 @@ on-run-start:
 
 vars:
   days_of_history: 30
+  # Try: dbt-assets build --publish-after-tests --vars 'bad_order: true'
+  bad_order: false
 
 models:
   shop:

@@ -11,6 +11,8 @@ jobs:
     description: Keeps orders and revenue current through the day.
     select: stg_orders+
     cron: "30 * * * *"
+    skip_unchanged: true  # most hours bring no new order
+    publish_after_tests: true  # a bad order never reaches the dashboard
 
 sensors:
   new_rows:

@@ -120,7 +120,7 @@ def verify_contract(scope: RunScope) -> Result:
 
 def evaluation(check: Check, result: Result, target: Any = None) -> dg.AssetCheckEvaluation:
     """A warning is not marked as blocking, or a retry would build its asset again."""
-    found: dict[str, Any] = {"status": result.status}
+    found: dict[str, Any] = {"status": result.status, **metadata.decision(result)}
     if result.failures is not None:
         found["failures"] = result.failures
     if result.rows and check.failing_rows:

@@ -8,7 +8,7 @@ from typing import Any
 import dagster as dg
 
 from dbt_assets.core.column import Column
-from dbt_assets.core.events import Rows
+from dbt_assets.core.events import Result, Rows
 from dbt_assets.core.node import Node
 from dbt_assets.core.secrets import scrub
 
@@ -24,6 +24,13 @@ def code_block(code: str, language: str = "sql") -> str:
 
 def sql(code: str) -> dg.MetadataValue[Any]:
     return dg.MetadataValue.md(code_block(code))
+
+
+def decision(result: Result) -> dict[str, str]:
+    """What `skip_unchanged` made of a node, and why."""
+    if (reason := result.details.get("reason")) is None:
+        return {}
+    return {"decision": "skipped" if result.status == "no-op" else "ran", "reason": scrub(reason)}
 
 
 def documented_columns(node: Node) -> dg.TableSchema:

@@ -15,6 +15,7 @@ from dbt_assets.orchestration.loads import Coverage, Loads
 from dbt_assets.orchestration.partitions import joined
 
 AssetEvent = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
+_SOUND = ("success", "no-op")
 
 
 class Reporter:
@@ -101,12 +102,13 @@ def _contract_verdict(result: Result) -> Result | None:
     """None if the model failed for another reason, or was not tried."""
     if result.details.get("broken_contract"):
         return Result(node=result.node, status="fail", message=result.message)
-    return Result(node=result.node, status="pass") if result.status == "success" else None
+    return Result(node=result.node, status="pass") if result.status in _SOUND else None
 
 
 def _metadata(result: Result, lineage: ColumnLineage) -> dict[str, Any]:
     columns = result.details.get("columns")
     found = {
+        **metadata.decision(result),
         "dagster/row_count": result.details.get("row_count"),
         "rows affected": result.rows_affected,
         "duration (s)": round(result.execution_time, 3),

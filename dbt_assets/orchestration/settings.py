@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from dbt_assets.core.errors import Location, ProjectError
+from dbt_assets.core.options import BEYOND_DBT
 from dbt_assets.core.yaml import YamlMap, read_mapping
 from dbt_assets.jinja.functions import FUNCTIONS
 from dbt_assets.jinja.settings import render_settings
@@ -44,10 +45,13 @@ class Job(Selection, frozen=True, kw_only=True):
     full_refresh: bool = False
     vars: dict[str, Any] = {}
     threads: Count | None = None
+    publish_after_tests: bool | None = None
+    skip_unchanged: bool | None = None
 
     @property
     def config(self) -> dict[str, Any]:
-        return {"full_refresh": self.full_refresh, "vars": self.vars, "threads": self.threads}
+        names = ("full_refresh", "vars", "threads", *BEYOND_DBT)
+        return {name: getattr(self, name) for name in names}
 
 
 class Sensor(Selection, frozen=True):
@@ -102,6 +106,8 @@ class Settings(Selection, frozen=True):
     key_prefix: Words = ()
     enabled: bool = False
     failing_rows: Count = 20
+    publish_after_tests: bool | None = None
+    skip_unchanged: bool | None = None
     partitions: Partitions = Partitions()
     schedule: Job = Job()
     jobs: tuple[Job, ...] = ()

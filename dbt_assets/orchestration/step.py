@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dbt_assets.core.errors import DbtAssetsError
 from dbt_assets.core.events import Message, Result
-from dbt_assets.core.options import Options
+from dbt_assets.core.options import BEYOND_DBT, Options
 from dbt_assets.core.secrets import scrub
 from dbt_assets.core.time import now
 from dbt_assets.orchestration import internals
@@ -31,6 +31,12 @@ CONFIG_SCHEMA = {
     "full_refresh": dg.Field(bool, False, description="Build incremental models afresh."),
     "vars": dg.Field(dict, {}, description="Variables, as in `--vars`."),
     "threads": dg.Field(dg.Noneable(int), None, description="Default: the profile's."),
+    "publish_after_tests": dg.Field(
+        dg.Noneable(bool), None, description="Keep the old rows if a check fails."
+    ),
+    "skip_unchanged": dg.Field(
+        dg.Noneable(bool), None, description="Leave assets whose SQL and inputs are unchanged."
+    ),
 }
 
 
@@ -121,6 +127,7 @@ class Step:
             threads=config["threads"],
             full_refresh=config["full_refresh"],
             failure_rows=max((check.failing_rows for check in self.checks.values()), default=0),
+            **{name: config[name] for name in BEYOND_DBT},
         )
         return load(replace(project.spec, vars=variables), options, self._log)
 
@@ -162,7 +169,12 @@ def _config(project: DbtProject, run: dg.DagsterRun) -> dict[str, Any]:
     job = next((job for job in project.jobs if job.name == run.job_name), Job())
     ops: Any = run.run_config.get("ops") or {}
     written = (ops.get(project.name) or {}).get("config") or {}
-    return {**job.config, **written, "vars": job.vars | (written.get("vars") or {})}
+    config = {**job.config, **written, "vars": job.vars | (written.get("vars") or {})}
+    for name in BEYOND_DBT:
+        choices = written.get(name), job.config[name], getattr(project.settings, name)
+        given = (choice for choice in choices if choice is not None)
+        config[name] = next(given, project.parsed.project.flags.get(name) is True)
+    return config
 
 
 def _summary(problems: Sequence[str], skipped: Sequence[str]) -> str:

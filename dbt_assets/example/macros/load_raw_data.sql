@@ -18,9 +18,14 @@
         {% if not run_query('select count(*) as n from ' ~ customers)[0][0] %}
             {% do insert_rows(customers, made_up_customers()) %}
         {% endif %}
+        {% do run_query('delete from ' ~ orders ~ ' where id = 0') %}
         {% set latest = run_query('select max(ordered_at) as latest from ' ~ orders)[0][0] %}
         {% set start = latest.toordinal() + 1 if latest else first_day().toordinal() %}
         {% do insert_rows(orders, made_up_orders(range(start, run_started_at.toordinal() + 1))) %}
+        {% if var('bad_order') %}
+            {% set now = as_timestamp(run_started_at) %}
+            {% do insert_rows(orders, [[0, 1, 1, -3, "'USD'", "'SHIPPED'", now, now]]) %}
+        {% endif %}
     {% endif %}
 {% endmacro %}
 
