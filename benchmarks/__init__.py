@@ -1,0 +1,1 @@
+"""dbt-assets beside dbt-core and dagster-dbt. See docs/speed.md."""
