@@ -13,7 +13,7 @@ from dbt_assets.core.node import Macro
 from dbt_assets.jinja.blocks import ENTRY_POINT, as_macro
 from dbt_assets.jinja.environment import Mode, Names, compiled, environment
 from dbt_assets.jinja.limits import joined
-from dbt_assets.jinja.shapes import LITERALS, shape_of
+from dbt_assets.jinja.shapes import LITERALS, Shape, pieces_of
 
 _TAG_START = re.compile(r"\{[{%#]")
 
@@ -33,18 +33,26 @@ def render(source: str, names: Names, where: Location, mode: Mode = "text") -> A
     if not has_jinja(source):
         return source
     try:
-        shape = shape_of(source)
-        template = compiled(shape.source, mode)
+        pieces = pieces_of(source)
+        templates = {p.source: compiled(p.source, mode) for p in pieces if isinstance(p, Shape)}
     except (jinja2.TemplateSyntaxError, RecursionError, SyntaxError, UnicodeError):
         raise _syntax_error(source, where) from None
-    context = _context(template, names)
-    context.vars[LITERALS] = shape.literals
+    context = _context(environment(mode), names)
+    parts: list[Any] = []
+    for piece in pieces:
+        if isinstance(piece, str):
+            parts.append(piece)
+            continue
+        template, context.vars[LITERALS] = templates[piece.source], piece.literals
+        try:
+            parts += template.root_render_func(context)
+        except Exception as error:
+            line = piece.lines[_failing_line(error, template) - 1]
+            raise _located(error, where.below(line - 1)) from None
     try:
-        parts = list(template.root_render_func(context))
         return parts[0] if len(parts) == 1 else joined(map(str, parts))
     except Exception as error:
-        line = shape.lines[_failing_line(error, template) - 1]
-        raise _located(error, where.below(line - 1)) from None
+        raise _located(error, where) from None
 
 
 def bind(macro: Macro, names: Names) -> Callable[..., Any]:
@@ -54,7 +62,7 @@ def bind(macro: Macro, names: Names) -> Callable[..., Any]:
         template = compiled(source, "text")
     except (jinja2.TemplateSyntaxError, RecursionError, SyntaxError):
         raise _syntax_error(source, macro.where) from None
-    context = _context(template, names)
+    context = _context(template.environment, names)
     for _ in template.root_render_func(context):
         pass
     function = context.vars[ENTRY_POINT]
@@ -83,9 +91,8 @@ def check_syntax(macro: Macro) -> None:
         raise _syntax_error(source, macro.where) from None
 
 
-def _context(template: jinja2.Template, names: Names) -> Context:
-    environment = template.environment
-    return environment.context_class(environment, cast("dict[str, Any]", names), None, {})
+def _context(sandbox: jinja2.Environment, names: Names) -> Context:
+    return sandbox.context_class(sandbox, cast("dict[str, Any]", names), None, {})
 
 
 def _failing_line(error: Exception, template: jinja2.Template) -> int:

@@ -1,11 +1,12 @@
-"""Templates that differ only in their text and constants share one compiled program.
+"""Templates are cut into pieces, and pieces that differ only in constants share compiled code.
 
-Compiling costs ten times as much as lexing, and most models are the same few tags around different
-SQL. So `select * from {{ ref('a') }}` becomes the shape `{{ _k.0 }}{{ ref(_k.1) }}` and a list of
-literals. Rendering the shape with its literals gives exactly what the template would.
+Compiling costs ten times as much as lexing, and most models are a few common tags around different
+SQL. So `select * from {{ ref('a') }}` becomes some text, then the shape `{{ ref(_k[0]) }}` with a
+list of literals. Rendering the pieces in turn, in one context, gives what the template would.
 """
 
 from ast import literal_eval
+from collections.abc import Iterator
 from functools import lru_cache
 
 from msgspec import Struct
@@ -15,6 +16,11 @@ from dbt_assets.jinja.environment import environment
 LITERALS = "_dbt_literals"
 _OPENERS = {"variable_begin": "{{\n", "block_begin": "{%\n"}
 _CLOSERS = {"variable_end": "}}", "block_end": "%}"}
+_BLOCKS = ("autoescape", "block", "call", "filter", "for", "if", "set", "with")
+# A macro stays in one piece with all that can call it, since it needs its own piece's literals.
+_NESTING = dict.fromkeys((*_BLOCKS, "macro"), 1) | {f"end{name}": -1 for name in _BLOCKS}
+
+_Token = tuple[int, str, str]  # line, kind and text
 
 
 class Shape(Struct, frozen=True):
@@ -24,35 +30,61 @@ class Shape(Struct, frozen=True):
 
 
 @lru_cache(maxsize=16_384)
-def shape_of(template: str) -> Shape:
+def pieces_of(template: str) -> tuple[Shape | str, ...]:
+    return tuple(
+        tokens[0][2] if tokens[0][1] == "data" else _shape(tokens) for tokens in _split(template)
+    )
+
+
+def _split(template: str) -> Iterator[list[_Token]]:
+    """Each outermost text, expression, statement or block."""
+    piece: list[_Token] = []
+    depth, is_setting = 0, False
+    for token in environment("text").lex(template):
+        _, kind, text = token
+        if kind == "whitespace" or kind.startswith(("comment", "raw")):
+            continue
+        if piece and piece[-1][1] == "block_begin":
+            depth += _NESTING.get(text, 0)
+            is_setting = text == "set"
+        elif is_setting and (text in ("=", "|") or kind == "block_end"):
+            depth -= text == "="  # this kind of `set` has no body
+            is_setting = False
+        piece.append(token)
+        if depth <= 0 and (kind == "data" or kind in _CLOSERS):
+            yield piece
+            piece = []
+    if piece:
+        yield piece
+
+
+def _shape(tokens: list[_Token]) -> Shape:
     words: list[str] = []
     literals: list[str | int] = []
-    lines = [1]
+    lines = [tokens[0][0]]
 
     def lifted(value: str | int) -> str:
         literals.append(value)
         return f"({LITERALS}[{len(literals) - 1}])"
 
     previous = ""
-    for line, token, text in environment("text").lex(template):
-        if token == "data":
+    for line, kind, text in tokens:
+        if kind == "data":
             words.append(f"{{{{{lifted(text)}}}}}")
-        elif token in _OPENERS:
-            words.append(_OPENERS[token])
+        elif kind in _OPENERS:
+            words.append(_OPENERS[kind])
             lines.append(line)
-        elif token in _CLOSERS:
-            words.append(_CLOSERS[token])
-        elif token == "string" and previous[-1:] in ("'", '"'):  # 'a' 'b' is one string
+        elif kind in _CLOSERS:
+            words.append(_CLOSERS[kind])
+        elif kind == "string" and previous[-1:] in ("'", '"'):  # 'a' 'b' is one string
             literals[-1] = f"{literals[-1]}{_unquoted(text)}"
-        elif token == "string":
+        elif kind == "string":
             words.append(lifted(_unquoted(text)))
-        elif token == "integer" and previous != ".":
+        elif kind == "integer" and previous != ".":
             words.append(lifted(literal_eval(text)))
-        elif token in ("name", "operator", "integer", "float"):
+        else:
             words.append(f" {text} " if previous != "." else f"{text} ")
-        else:  # white space, comments and the marks around raw text
-            continue
-        previous = text if token != "data" else ""
+        previous = text if kind != "data" else ""
     return Shape("".join(words), tuple(literals), tuple(lines))
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from dbt_assets.core.errors import Location, TemplateError
 from dbt_assets.jinja.environment import environment
 from dbt_assets.jinja.render import render
-from dbt_assets.jinja.shapes import shape_of
+from dbt_assets.jinja.shapes import Shape, pieces_of
 
 HERE = Location("model.sql", 1)
 PIECES = [
@@ -17,6 +17,11 @@ PIECES = [
     "{%- for i in range(2) %} {{ i }}'{% endfor -%}",
     "{% set x %} text {% endset %}{{ x | trim }}",
     "{% macro m(a='d') %}<{{ a }}>{% endmacro %}{{ m() }}{{ m(3) }}",
+    *("{{ x }}", "{% set x = 'y' %}", "{% set x, _y = 1, 2 %}{{ _y }}", "{{ m('z') if m }}"),
+    "{% set x | replace(old='a', new='b') %}a{% endset %}",
+    "{% if rows %}{% set x = 3 %}{% elif x %}b{% else %}c{% endif %}",
+    "{% with x = 4 %}{{ x }}{% endwith %}{% filter upper %}a{% endfilter %}",
+    "{% set n = namespace(a=0) %}{% for r in rows %}{% set n.a = 5 %}{% endfor %}{{ n.a }}",
 ]
 
 
@@ -27,8 +32,13 @@ def test_a_shape_renders_as_its_template_does(pieces):
 
 
 def test_models_that_differ_in_text_and_constants_share_a_shape():
-    first, second = "select * from {{ ref('a') }}", '\nselect 1\nfrom {{ref("b")}}'
-    assert shape_of(first).source == shape_of(second).source
+    def shapes(template):
+        return {piece.source for piece in pieces_of(template) if isinstance(piece, Shape)}
+
+    first = "{% set n = 1 %}select * from {{ ref('a') }}{% if n %} limit 1{% endif %}"
+    second = '{% if n %}x{% endif %}\n{{ref("b")}} join {{ ref("c") }}{%- set n = 2 -%}'
+    assert len(shapes(first)) == 3
+    assert shapes(first) == shapes(second)
 
 
 @pytest.mark.parametrize("fault", ["{{ missing() }}", "{{ 1 + }}", "{% endif %}"])
