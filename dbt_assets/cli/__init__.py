@@ -84,4 +84,7 @@ def main() -> None:
     gc.set_threshold(100_000)  # a command is short, and most of what it makes lives to its end
     sys.excepthook = _report_crash
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # cancel the SQL, as Ctrl-C does
-    cli(sys.argv[1:], prog_name="dbt-assets", windows_expand_args=False)
+    try:
+        cli(sys.argv[1:], prog_name="dbt-assets", windows_expand_args=False)
+    finally:
+        gc.freeze()  # Python would otherwise free each object by itself on the way out

@@ -96,6 +96,10 @@ def scrub(text: str, as_if_read: bool = False) -> str:
     return text
 
 
+def are_known() -> bool:
+    return bool(_patterns(frozenset(_known), False))
+
+
 def is_within(text: str) -> bool:
     """Whether a secret that is masked as a word, or further, is anywhere in the text."""
     folded = text.lower()

@@ -17,6 +17,7 @@ from dbt_assets.core.errors import DatabaseError, UnreachableError, blaming
 from dbt_assets.core.events import Message, Notify
 from dbt_assets.core.node import Node
 from dbt_assets.core.relation import Relation
+from dbt_assets.core.sql import name_subqueries
 from dbt_assets.engines.connection import Connection, Reply, literal
 from dbt_assets.engines.duckdb_files import with_external_location
 from dbt_assets.engines.duckdb_settings import (
@@ -170,11 +171,18 @@ class DuckDBConnection(Connection):
         return dict(self.query(found))
 
     def columns(self, relation: Relation) -> list[Column]:
-        return self.describe(f"select * from {relation.render()}")
+        return self.describe(f"from {relation.render()}")
 
     def describe(self, query: str) -> list[Column]:
-        self.execute(f"select * from (\n{query}\n) limit 0", fetch=True)
-        return [Column(name, str(dtype)) for name, dtype, *_ in self.cursor.description]
+        """A relation is only bound, which takes a third of the time of a query for no rows."""
+        import duckdb
+
+        sql = f"from (\n{name_subqueries(query)}\n)"
+        try:
+            description = self.cursor.sql(sql).description
+        except duckdb.Error as error:
+            raise _database_error(error, sql) from None
+        return [Column(name, str(dtype)) for name, dtype, *_ in description]
 
     def load(self, table: Relation, rows: CsvRows) -> None:
         longest_line = min(rows.path.stat().st_size + 1000, 4 * MAX_ROW_MB * 2**20)

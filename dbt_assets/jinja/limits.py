@@ -1,7 +1,7 @@
 """Limits on what a template may spend and reach, so that a runaway one ends with an error."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial, wraps
+from functools import partial, wraps
 from pathlib import PurePath
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
@@ -46,10 +46,10 @@ class Budget:
 
 
 class LimitedContext(Context):
-    @cached_property
-    def budget(self) -> Budget:
-        """That of the names that the template sees, so that all macros of a node share one."""
-        return getattr(self.parent, "budget", None) or Budget()
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # That of the names that the template sees, so that all macros of a node share one.
+        self.budget: Budget = getattr(self.parent, "budget", None) or Budget()
 
 
 def _check_size(size: int, is_text: bool) -> None:

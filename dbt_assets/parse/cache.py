@@ -129,7 +129,7 @@ class ParseCache:
 
 def _holds_secret(content: bytes) -> bool:
     # MessagePack puts a length before each string, which could pass for a letter of its first word.
-    return secrets.is_within(content.decode(errors="replace"))
+    return secrets.are_known() and secrets.is_within(content.decode(errors="replace"))
 
 
 def _read(path: Path, key: str) -> dict[str, _Entry]:

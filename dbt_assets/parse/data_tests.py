@@ -22,6 +22,7 @@ CONFIG_KEYS = (
 )
 _NOT_ARGUMENTS = {*CONFIG_KEYS, "config", "name", "description", "arguments", "test_name"}
 _LONGEST_ALIAS = 63
+_WHERE = "get_where_subquery"
 
 
 class Subject(Struct, frozen=True):
@@ -79,7 +80,7 @@ def _read_test(
         name, quoted = str(column["name"]), column.get("quote", subject.quotes_columns)
         arguments["column_name"] = file.parser.invocation.engine.quote(name) if quoted else name
         tags = [*as_list(config_of(column, "tags").get("tags")), *tags]
-    arguments["model"] = f"{{{{ get_where_subquery({subject.call}) }}}}"
+    arguments["model"] = f"{{{{ {_WHERE}({subject.call}) }}}}"
     metadata = {"name": test, "kwargs": arguments, "namespace": namespace or None}
 
     prefix = "_".join(filter(None, (namespace, "source" * (subject.kind == "source"), test)))
@@ -125,9 +126,11 @@ def _explore(scope: ParseScope, subject: Subject) -> None:
                 metadata["name"], tests, "If a package has it, run `dbt-assets deps`."
             )
             raise ProjectError(f"There is no generic test '{metadata['name']}'.", fix=fix)
-    elif macro.package == CORE and not macros.is_overridden(name, scope.node.package):
-        render_arguments(scope)  # our own tests refer to nothing else, and set no config
-        scope.called[macro.unique_id] = scope.macro(macro)
+    elif macro.package == CORE and _runs_only_our_macros(scope, name, subject):
+        render_arguments(scope, without="model")  # ours refer to nothing else, and set no config
+        for ours in (macro, macros.packages[CORE][_WHERE]):
+            scope.called[ours.unique_id] = scope.macro(ours)
+            scope.called_directly[ours.unique_id] = None
     else:
         call_generic_test(scope)
     if macro:  # as dbt lists them: the test first, and alone for these two
@@ -138,6 +141,12 @@ def _explore(scope: ParseScope, subject: Subject) -> None:
     # The subject comes last, which is how `attached_node` is found.
     scope.references.pop((subject.kind, subject.ref), None)
     scope.references[subject.kind, subject.ref] = None
+
+
+def _runs_only_our_macros(scope: ParseScope, test: str, subject: Subject) -> bool:
+    macros, package = scope.invocation.macros, scope.node.package
+    is_overridden = macros.is_overridden(test, package) or macros.is_overridden(_WHERE, package)
+    return not is_overridden and subject.kind not in macros.visible(package)
 
 
 def _names(start: str, arguments: dict[str, Any]) -> tuple[str, str]:

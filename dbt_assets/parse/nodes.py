@@ -109,6 +109,8 @@ class NodeParser:
         macro = macros.visible(node.package)[name]
         is_ours = not macros.is_overridden(name, node.package)
         # Our own macros depend on this much only, and a large project asks thousands of times.
+        if is_ours and part == "alias" and not (custom or node.version):
+            return node.name
         key = f"{part} {node.label if part == 'alias' else ''}", custom
         if is_ours and key in self._default_names:
             return self._default_names[key]

@@ -42,6 +42,8 @@ def load(
         invocation.manifest = ProjectParser(invocation, reuse_cache).parse()
         _ = invocation.dag.order  # a cycle is an error whatever is selected
     finally:
+        gc.freeze()  # these two make it all old, so that it is not searched for garbage now
+        gc.unfreeze()
         if collecting:
             gc.enable()
     return invocation

@@ -12,6 +12,7 @@ class TargetFolder:
     def __init__(self, project: Project) -> None:
         self._root = str(project.target_path)
         self._shown_root = self._root.removeprefix(f"{project.root.root}{os.sep}")
+        self._made: set[str] = set()
 
     def shown(self, folder: str, node: Node) -> str:
         return f"{self._shown_root}/{folder}/{_place(node)}"
@@ -19,9 +20,16 @@ class TargetFolder:
     def write(self, folder: str, node: Node, sql: str) -> None:
         path = f"{self._root}/{folder}/{_place(node)}"
         with suppress(OSError):  # these files are only for people to read
-            os.makedirs(os.path.dirname(path), exist_ok=True)  # noqa: PTH103, PTH120
-            with open(path, "wb") as file:  # noqa: PTH123
-                file.write(scrub(sql).encode())
+            if (parent := os.path.dirname(path)) not in self._made:  # noqa: PTH120
+                os.makedirs(parent, exist_ok=True)  # noqa: PTH103
+                self._made.add(parent)
+            with open(path, "wb", buffering=0, opener=_without_emptying) as file:
+                file.truncate(file.write(scrub(sql).encode()))
+
+
+def _without_emptying(path: str, flags: int) -> int:
+    """ext4 sends a file that was emptied and written again to the disk at once, which is slow."""
+    return os.open(path, flags & ~os.O_TRUNC, 0o666)
 
 
 def _place(node: Node) -> str:

@@ -34,7 +34,7 @@ def _column(scope: Scope, name: Any) -> Any:
     return name
 
 
-def render_arguments(scope: Scope) -> dict[str, Any]:
+def render_arguments(scope: Scope, without: str | None = None) -> dict[str, Any]:
     def rendered(value: Any) -> Any:
         if isinstance(value, str):
             source = f"{{{{ {value} }}}}" if _BARE_CALL.fullmatch(value) else value
@@ -47,4 +47,5 @@ def render_arguments(scope: Scope) -> dict[str, Any]:
     return {
         name: _column(scope, value) if name == "column_name" else rendered(value)
         for name, value in arguments.items()
+        if name != without
     }

@@ -115,11 +115,18 @@ class Scope(ABC):
 
         def call(*args: Any, **kwargs: Any) -> Any:
             if unique_id not in called:
-                is_misled = self._namesakes and macro.package == CORE
-                called[unique_id] = bind(macro, _WithoutNamesakes(self) if is_misled else self)
+                called[unique_id] = self._bind(macro)
             return called[unique_id](*args, **kwargs)
 
         return call
+
+    def _bind(self, macro: Macro) -> Callable[..., Any]:
+        if macro.dispatches:
+            variant = self.invocation.macros.dispatch(macro.name, macro.package, self.node.package)
+            if variant.where == macro.where:  # the default itself, which has the same parameters
+                return self.macro(variant)
+        is_misled = self._namesakes and macro.package == CORE
+        return bind(macro, _WithoutNamesakes(self) if is_misled else self)
 
     def this(self) -> Relation:
         node, engine = self.node, self.invocation.engine
