@@ -1,14 +1,32 @@
-{# Each value is hashed as bytes: as text, floats and times are rounded. #}
 {% macro tsql__row_digest_sql(relation, columns, is_source) -%}
-select count_big(*) as row_count
-    {%- for start in (1, 5) %}, sum(cast(cast(substring(row_hash, {{ start }}, 4) as int) as bigint)) as sum_{{ start }}{% endfor %}
-from (
-    select cast(hashbytes('MD5', concat(cast('' as varchar(max))
+    {%- set values = [] -%}
     {%- for column in columns -%}
-        , '|', convert(varchar(32), cast(hashbytes('MD5', cast({{ column.quoted }} as varbinary(max))) as varbinary(16)), 2)
+        {%- set text = tsql_exact_text(column) -%}
+        {%- if not text %}{{ return('') }}{% endif -%}
+        {%- do values.append("concat(datalength(" ~ text ~ "), ':', " ~ text ~ ", '|')") -%}
     {%- endfor -%}
-    )) as varbinary(16)) as row_hash from {{ relation }}
+select count_big(*) as row_count, sum(cast(cast(cast(row_hash as binary(8)) as bigint) as decimal(38, 0))) as total
+from (
+    select hashbytes('MD5', cast('' as varchar(max)) + {{ values | join(' + ') }}) as row_hash
+    from {{ relation }}
 ) as hashed
+{%- endmacro %}
+
+
+{# Without a style, floats, money and times are rounded. Other types have no text that we trust. #}
+{% macro tsql_exact_text(column) -%}
+    {%- set styles = {
+        'float': 3, 'real': 3, 'money': 2, 'smallmoney': 2, 'binary': 1, 'varbinary': 1, 'date': 126,
+        'datetime': 126, 'datetime2': 126, 'smalldatetime': 126, 'datetimeoffset': 126,
+    } -%}
+    {%- set exact = ['bit', 'tinyint', 'smallint', 'int', 'bigint', 'decimal', 'numeric', 'time', 'uniqueidentifier'] -%}
+    {%- if column.dtype in ('char', 'varchar', 'nchar', 'nvarchar') -%}
+        {{ column.quoted }}
+    {%- elif column.dtype in styles -%}
+        convert(varchar(max), {{ column.quoted }}, {{ styles[column.dtype] }})
+    {%- elif column.dtype in exact -%}
+        cast({{ column.quoted }} as varchar(50))
+    {%- endif -%}
 {%- endmacro %}
 
 
