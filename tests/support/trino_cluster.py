@@ -27,9 +27,15 @@ LOGINS_VARIABLE = "DBT_ASSETS_TEST_TRINO_LOGINS"  # the HTTPS port, and what it 
 VERSION = "434"
 PREFIX = Path(__file__).parents[2] / ".trino"
 SERVER = PREFIX / "opt" / "trino-server"
-START_SECONDS = 300
+START_SECONDS = 600
 JVM = (
-    *("-Xmx2G", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256M"),
+    *(
+        "-Xmx2G",
+        "-Xmn256M",
+        "-XX:+UseSerialGC",
+        "-XX:TieredStopAtLevel=1",
+        "-XX:ReservedCodeCacheSize=256M",
+    ),
     *("-XX:+ExitOnOutOfMemoryError", "-Djdk.attach.allowAttachSelf=true"),
     *("-Djava.net.preferIPv4Stack=true", "-Dfile.encoding=UTF-8", "-Duser.timezone=UTC"),
 )
@@ -133,6 +139,7 @@ def cluster(workers):
         iceberg = {
             "connector.name": "iceberg",
             "iceberg.catalog.type": "TESTING_FILE_METASTORE",
+            "iceberg.extended-statistics.enabled": "false",
             "hive.metastore.catalog.dir": (folder / "warehouse").as_uri(),
         }
         write_properties(folder / "catalogs" / "iceberg.properties", iceberg)
@@ -142,7 +149,9 @@ def cluster(workers):
             "catalog.config-dir": folder / "catalogs",
             "internal-communication.shared-secret": token_hex(),
             "http-server.log.enabled": "false",
-            "task.concurrency": 1,
+            "task.concurrency": 1,  # this and the next two make tiny queries cheaper
+            "redistribute-writes": "false",
+            "scale-writers": "false",
         }
         logins = make_logins(folder)
         coordinator = login_properties(folder, logins) | {

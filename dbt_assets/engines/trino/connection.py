@@ -28,6 +28,10 @@ POLL_SECONDS = 1.0
 _PASSING_FAULTS = ("CLUSTER_OUT_OF_MEMORY", "NO_NODES_AVAILABLE", "SERVER_STARTING_UP")
 
 
+class _MissingError(DatabaseError):
+    """There is no such table or schema."""
+
+
 class TrinoConnection(ServerConnection):
     def __init__(self, engine: Trino) -> None:
         super().__init__(engine.pool)
@@ -66,7 +70,10 @@ class TrinoConnection(ServerConnection):
 
     def explain(self, error: Any) -> DatabaseError:
         if name := getattr(error, "error_name", None):
-            problem = DatabaseError(re.sub(r"^line \d+:\d+: ", "", error.message))
+            kind = (
+                _MissingError if name in ("SCHEMA_NOT_FOUND", "TABLE_NOT_FOUND") else DatabaseError
+            )
+            problem = kind(re.sub(r"^line \d+:\d+: ", "", error.message))
             problem.transient = name in _PASSING_FAULTS
             return problem
         if self._has_answered:
@@ -95,6 +102,17 @@ class TrinoConnection(ServerConnection):
         return [name for (name,) in self.query(f"show schemas from {self._catalog(database)}")]
 
     def relations(self, database: str | None, schema: str, name: str | None) -> dict[str, str]:
+        if name:  # a third of the cost of the query below
+            try:
+                statements.definition(
+                    self, Relation(database or self.engine.database, schema, name)
+                )
+                return {name.lower(): "table"}
+            except _MissingError:
+                return {}
+            except DatabaseError:
+                pass  # it is no table, or not one whose definition we may see
+
         def among(schema_column: str, name_column: str) -> str:
             named = f" and {name_column} = {literal(name.lower())}" if name else ""
             return f"{schema_column} = {literal(schema.lower())}{named}"
@@ -110,6 +128,8 @@ class TrinoConnection(ServerConnection):
         return {name: type for _, name, type in sorted(rows)}
 
     def columns(self, relation: Relation) -> list[Column]:
+        if relation.is_table:  # this is faster, but a broken view would fail it
+            return self.describe(f"select * from {relation.render()}")
         rows = self.query(f"show columns from {relation.render()}")
         return [self.engine.facts.column.from_description(*row[:2]) for row in rows]
 
