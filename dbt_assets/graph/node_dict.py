@@ -29,7 +29,7 @@ _KEYS = {
     kind: frozenset(keys.split())
     for kind, keys in {
         "model": f"{_COMPILED} access constraints version latest_version deprecation_date"
-        " time_spine",
+        " time_spine primary_key",
         "seed": f"{_BUILT} root_path",
         "snapshot": _COMPILED,
         "analysis": _COMPILED,
@@ -100,7 +100,7 @@ def node_dict(node: Node, engine: Engine) -> dict[str, Any]:
             "patch_path": None,
         }
     if node.kind == "model":
-        found |= {"access": config["access"], "constraints": []}
+        found |= {"access": config["access"], "constraints": [], "primary_key": []}
         found |= dict.fromkeys(("version", "latest_version", "deprecation_date", "time_spine"))
     return found | node.details | {"tags": node.tags}
 

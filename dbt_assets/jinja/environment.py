@@ -1,8 +1,7 @@
 """The sandbox, in the three flavours that dbt renders with."""
 
 from abc import abstractmethod
-from ast import literal_eval
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -15,6 +14,7 @@ from jinja2.utils import missing
 
 from dbt_assets.core import VERSION
 from dbt_assets.core.errors import TemplateError
+from dbt_assets.jinja.conversions import CONVERSIONS, converted
 from dbt_assets.jinja.limits import CountingGenerator, LimitedContext, LimitedSandbox
 
 Mode = Literal["text", "native", "lenient"]
@@ -106,31 +106,6 @@ class _CodeCache(jinja2.FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
 
-def _converter(expected: str, *types: type) -> Callable[[Any], Any]:
-    def convert(value: Any) -> Any:
-        converted = _as_native(value.title() if bool in types and isinstance(value, str) else value)
-        if type(converted) not in types:
-            raise ValueError(f"the value is not {expected}")
-        return converted
-
-    return convert
-
-
-def _as_native(value: Any) -> Any:
-    try:
-        return literal_eval(value.strip()) if isinstance(value, str) else value
-    except (ValueError, SyntaxError):
-        return value
-
-
-_CONVERTERS = {
-    "as_text": str,
-    "as_native": _as_native,
-    "as_bool": _converter("true or false", bool),
-    "as_number": _converter("a number", int, float),
-}
-
-
 @cache
 def environment(mode: Mode) -> jinja2.Environment:
     sandbox = _Sandbox(
@@ -142,9 +117,10 @@ def environment(mode: Mode) -> jinja2.Environment:
     sandbox.filters["is_list"] = lambda value: isinstance(value, list)
     if mode == "native":
         sandbox.code_generator_class = _NativeGenerator
-        sandbox.filters |= _CONVERTERS
+        sandbox.filters |= CONVERSIONS
+        sandbox.finalize = converted
     else:
-        sandbox.filters |= dict.fromkeys(_CONVERTERS, lambda value: value)
+        sandbox.filters |= dict.fromkeys(CONVERSIONS, lambda value: value)
     return sandbox
 
 

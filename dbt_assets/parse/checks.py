@@ -35,21 +35,35 @@ _SHAPES: dict[str, tuple[str, tuple[type, ...]]] = {
     **dict.fromkeys(("unique_key", "check_cols"), ("a column or a list of them", (str, list))),
     "persist_docs": ("a mapping", (dict,)),
 }
+_READ_ONLY_BY = {
+    key: reader
+    for reader, keys in {
+        "test": "severity store_failures store_failures_as where limit fail_calc warn_if error_if",
+        "snapshot": "strategy updated_at check_cols hard_deletes invalidate_hard_deletes",
+        "function": "volatility",
+        "model": "access",
+        "microbatch": "batch_size",
+    }.items()
+    for key in keys.split()
+}
+"""To any other node these are users' own configs, which can hold anything."""
 
 
 def checked_config(node: Node, config: Config) -> Config:
+    readers = (None, node.kind, config.get("incremental_strategy"))
+    read = {key: value for key, value in config.items() if _READ_ONLY_BY.get(key) in readers}
     for key, (shape, types) in _SHAPES.items():
-        if (value := config.get(key)) and not isinstance(value, types):
+        if (value := read.get(key)) and not isinstance(value, types):
             cause = f"`{key}` of {node.label} must be {shape}, not {value!r}."
             raise ProjectError(cause, node.line_of(key), "Mend it wherever this config is set.")
     for key in _SWITCHES:
-        if isinstance(value := config.get(key), str):  # Jinja in YAML often gives "True"
+        if isinstance(value := read.get(key), str):  # Jinja in YAML often gives "True"
             _check_choice(node, key, value.strip().lower(), ("true", "false"))
             config[key] = value.strip().lower() == "true"
     if not config["enabled"]:
         return config
     for key, choices in _CHOICES.items():
-        if (value := config.get(key)) is not None:
+        if (value := read.get(key)) is not None:
             _check_choice(node, key, str(value).lower() if key == "severity" else value, choices)
     if node.language != "sql":
         _check_language(node, config)

@@ -17,6 +17,7 @@ from dbt_assets.parse.code_files import code_files, drafts, hook_drafts, parse_d
 from dbt_assets.parse.functions import fold_overloads
 from dbt_assets.parse.link import link
 from dbt_assets.parse.nodes import NodeParser
+from dbt_assets.parse.primary_keys import infer_primary_keys
 from dbt_assets.parse.properties import parse_properties
 from dbt_assets.parse.semantic.link import attach_metrics, complete_semantics
 from dbt_assets.parse.source_overrides import apply_overrides
@@ -63,6 +64,7 @@ class ProjectParser:
         nodes = apply_overrides(self.nodes, self.patches.values(), self._open, self.invocation.warn)
         nodes = attach_metrics(attach_unit_tests(project, nodes))
         enabled, disabled = link(self.invocation, nodes)
+        infer_primary_keys(enabled)
         docs = self.docs.values()
         manifest = Manifest(project.name, enabled, disabled, docs, self._macro_properties())
         complete_semantics(manifest, self.invocation.engine)

@@ -1,3 +1,6 @@
+import json
+
+
 def test_closer_layers_win_and_tags_add_up(project):
     folder = {"+materialized": "table", "+schema": "mart", "+tags": "folder", "+meta": {"a": 2}}
     project.configure({"models": {"+tags": ["all"], "+meta": {"b": 1}, "shop": {"marts": folder}}})
@@ -75,3 +78,42 @@ def test_a_model_that_replaces_a_packages_own_inherits_its_description(project):
     )
     node = project.node("rules")
     assert (node.package, node.description) == ("shop", "What is allowed.")
+
+
+def test_as_bool_converts_only_what_the_whole_expression_gives(project):
+    meta = {
+        "compared": "{{ target.name == 'dev' | as_bool }}",
+        "compared_to_true": "{{ env_var('NOT_SET', 'true') == 'true' | as_bool }}",
+        "converted": "{{ env_var('NOT_SET', 'False') | as_bool }}",
+        "number": "{{ '1.5' | as_number }}",
+        "native": "{{ '[1]' | as_native }}",
+    }
+    project.configure({"models": {"+meta": meta}})
+    project.write({"models/m.sql": "select 1"})
+    assert list(project.node("m").config["meta"].values()) == [True, True, False, 1.5, [1]]
+
+    project.configure({"models": {"+enabled": "{{ 'prod' | as_bool }}"}})
+    assert "`as_bool` got 'prod'" in project.run("parse", exits=2).output
+
+
+def test_a_config_of_another_kind_of_node_can_hold_anything(project):
+    project.configure({"seeds": {"+batch_size": 200}})
+    own = "{{ config(batch_size=50, severity='high', strategy={'a': 1}, where=['a']) }} select 1"
+    project.write({"seeds/s.csv": "id\n1\n", "models/m.sql": own})
+    assert [project.node(name).config["batch_size"] for name in "sm"] == [200, 50]
+
+
+def test_a_primary_key_is_declared_or_follows_from_tests(project):
+    unique, both = {"data_tests": ["unique"]}, {"data_tests": ["unique", "not_null"]}
+    declared = {"constraints": [{"type": "primary_key"}]}
+    columns = {"a": (both, declared), "b": (unique, both), "c": (unique, unique), "d": ({}, {})}
+    models = [
+        {"name": name, "columns": [{"name": "x", **x}, {"name": "y", **y}]}
+        for name, (x, y) in columns.items()
+    ]
+    project.write({f"models/{name}.sql": "select 1" for name in columns})
+    project.write({"models/all.yml": {"models": models}})
+    project.run("parse")
+    nodes = json.loads(project.read("target/manifest.json"))["nodes"]
+    keys = [nodes[f"model.shop.{name}"]["primary_key"] for name in columns]
+    assert keys == [["y"], ["y"], ["x", "y"], []]

@@ -1,0 +1,37 @@
+"""Each model's `primary_key`, which tools read from the manifest: declared, or implied by tests."""
+
+from collections.abc import Iterable, Iterator
+
+from dbt_assets.core.node import Node
+from dbt_assets.core.values import as_list
+
+
+def infer_primary_keys(nodes: list[Node]) -> None:
+    tests: dict[str, list[Node]] = {}
+    for node in nodes:
+        if subject := node.details.get("attached_node"):
+            tests.setdefault(subject, []).append(node)
+    for model in (node for node in nodes if node.kind == "model"):
+        if key := next(filter(None, _candidates(model, tests.get(model.unique_id, ()))), None):
+            model.details["primary_key"] = key
+
+
+def _candidates(model: Node, tests: Iterable[Node]) -> Iterator[list[str]]:
+    """From the surest to the least sure."""
+    for constraint in model.details.get("constraints", ()):
+        if constraint["type"] == "primary_key":
+            yield constraint["columns"]
+    for name, column in model.columns.items():
+        if any(found["type"] == "primary_key" for found in column.get("constraints", ())):
+            yield [name]
+    unique, not_null = set[str](), set[str]()
+    for test in tests:
+        metadata = test.details["test_metadata"]
+        arguments = metadata["kwargs"]
+        if metadata["name"] in ("unique", "unique_combination_of_columns"):
+            columns = arguments.get("column_name") or arguments.get("combination_of_columns")
+            unique.update(map(str, as_list(columns)))
+        elif metadata["name"] == "not_null":
+            not_null.add(str(arguments.get("column_name")))
+    yield sorted(unique & not_null)[:1]
+    yield sorted(unique)
