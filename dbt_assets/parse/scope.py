@@ -65,6 +65,16 @@ class ParseScope(Scope):
 
         return call
 
+    def get(self, name: str, default: Any = None, /) -> Any:
+        """While a generic test is parsed, a package's macros may call each other by bare names."""
+        found = super().get(name, default)
+        if found is default and "test_metadata" in self.node.details:
+            packages = (unique_id.split(".")[1] for unique_id in reversed(self.called))
+            macros = (self.invocation.macros.find(package, name) for package in packages)
+            if macro := next(filter(None, macros), None):
+                return self.macro(macro)
+        return found
+
     def note_macros(self) -> None:
         self.parsed.reads.update(f"macro:{unique_id}" for unique_id in self.called)
 

@@ -17,7 +17,7 @@ from dbt_assets.project.package import HOOK_KEYS, SourceFile
 
 TEST_KEYS = ("tests", "data_tests")
 _RENDERED_LATER = {*TEST_KEYS, *HOOK_KEYS, "loaded_at_query", "filter", "filters", "where", "expr"}
-_COLUMN_KEYS = ("name", "data_type", "quote", "granularity")
+_NOT_OF_THE_COLUMN = {*TEST_KEYS, "config", "dimension", "entity"}
 
 
 class YamlFile:
@@ -104,7 +104,8 @@ def columns_of(columns: list[YamlMap]) -> dict[str, dict[str, Any]]:
 
 
 def _column(column: YamlMap) -> dict[str, Any]:
-    found: dict[str, Any] = {key: plain(column[key]) for key in _COLUMN_KEYS if key in column}
+    """Keys that we do not know stay, for the macros that read them."""
+    found: dict[str, Any] = {k: plain(v) for k, v in column.items() if k not in _NOT_OF_THE_COLUMN}
     found |= {"name": str(column["name"]), "description": description(column)}
     if "constraints" in column:
         found["constraints"] = constraints_of(column)

@@ -82,6 +82,7 @@ def result_dict(invocation: Invocation, result: Result) -> dict[str, Any]:
 def result_for_hooks(invocation: Invocation, result: Result) -> dict[str, Any]:
     """An entry of `results` in an on-run-end hook."""
     node = _Record(node_dict(result.node, invocation.engine), compiled_code=result.compiled_code)
+    node["config"] = _Config(node["config"])
     timing = [_Record(asdict(step)) for step in result.timing]
     return _Record(result_dict(invocation, result), node=node, timing=timing)
 
@@ -91,3 +92,10 @@ class _Record(dict[str, Any]):
 
     def to_dict(self, omit_none: bool = True) -> Any:
         return msgspec.to_builtins(self, enc_hook=str)
+
+
+class _Config(_Record):
+    """Hooks read any setting of any kind of node, and find None where it has none."""
+
+    def __missing__(self, name: str) -> None:
+        return None

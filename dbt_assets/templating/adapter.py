@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from msgspec.structs import replace
 
 from dbt_assets.core.column import Column
 from dbt_assets.core.csv_rows import as_csv_rows
 from dbt_assets.core.errors import TemplateError, did_you_mean
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.sql import with_values
-from dbt_assets.templating.api import Api
+from dbt_assets.templating.api import Api, Index
 from dbt_assets.templating.runtime_config import runtime_config
 from dbt_assets.templating.scope import Scope
 
@@ -43,6 +45,14 @@ class Adapter:
         self._run = run
         vars(self).update(vars(Api(self._engine)))  # `adapter.Relation` and `adapter.Column`
         vars(self).update(self._engine.adapter_methods())
+
+    def _call(self, name: str, *args: Any) -> Any:
+        """A package's version of the macro sees that package's names, whichever node is built."""
+        scope = self._scope
+        package = scope.invocation.macros.replacing_package(name)
+        if package and package not in (scope.node.package, scope.invocation.project.name):
+            scope = type(scope)(scope.invocation, replace(scope.node, package=package))
+        return scope.call(name, *args)
 
     @property
     def behavior(self) -> dict[str, Any]:
@@ -117,6 +127,33 @@ class Adapter:
             with as_csv_rows(agate_table.rows) as rows:
                 self._engine.connection.load(relation, rows)
 
+    def standardize_grants_dict(self, grants_table: Any) -> dict[str, list[str]]:
+        grants: dict[str, list[str]] = {}
+        for row in grants_table:
+            grants.setdefault(row["privilege_type"], []).append(row["grantee"])
+        return grants
+
+    def parse_index(self, raw_index: Mapping[str, Any]) -> Index:
+        self._scope.call("index_columns", raw_index)  # which refuses one without columns
+        return Index(raw_index["columns"], bool(raw_index.get("unique")), raw_index.get("type"))
+
+    def render_raw_columns_constraints(self, raw_columns: Mapping[str, Any]) -> list[str]:
+        return [
+            " ".join(
+                [
+                    self.quote(column["name"]) if column.get("quote") else column["name"],
+                    column["data_type"],
+                    *self.render_raw_model_constraints(column.get("constraints") or ()),
+                ]
+            )
+            for column in raw_columns.values()
+        ]
+
+    def render_raw_model_constraints(self, raw_constraints: Iterable[Any]) -> list[str]:
+        scope = self._scope
+        clauses = (scope.call("constraint_sql", raw, scope.this()) for raw in raw_constraints)
+        return [text for clause in clauses if (text := str(clause).strip())]
+
     def sibling(self, relation: Relation, suffix: str) -> Relation:
         return self._engine.sibling(relation, suffix)
 
@@ -181,7 +218,7 @@ class Adapter:
 
     @_while_parsing(list)
     def get_columns_in_relation(self, relation: Relation) -> list[Column]:
-        return list(self._scope.call("get_columns_in_relation", relation))
+        return list(self._call("get_columns_in_relation", relation))
 
     @_while_parsing(list)
     def stored_columns(self, relation: Relation) -> list[Column]:
@@ -205,30 +242,30 @@ class Adapter:
         incoming = {column.name: column for column in self.get_columns_in_relation(from_relation)}
         for column in self.get_columns_in_relation(to_relation):
             if (wider := incoming.get(column.name)) and column.can_expand_to(wider):
-                self._scope.call("alter_column_type", to_relation, column.name, wider.data_type)
+                self._call("alter_column_type", to_relation, column.name, wider.data_type)
 
     @_needs_database
     def create_schema(self, relation: Relation) -> None:
-        self._scope.call("create_schema", relation.without_identifier())
+        self._call("create_schema", relation.without_identifier())
 
     @_needs_database
     def drop_schema(self, relation: Relation) -> None:
-        self._scope.call("drop_schema", relation.without_identifier())
+        self._call("drop_schema", relation.without_identifier())
 
     @_needs_database
     def drop_relation(self, relation: Relation) -> None:
         existing = relation if relation.type else self._engine.catalog.get(relation)
         if existing is not None:
-            self._scope.call("drop_relation", existing)
+            self._call("drop_relation", existing)
 
     @_needs_database
     def truncate_relation(self, relation: Relation) -> None:
-        self._scope.call("truncate_relation", relation)
+        self._call("truncate_relation", relation)
 
     @_needs_database
     def rename_relation(self, from_relation: Relation, to_relation: Relation) -> None:
         existing = self._engine.catalog.get(from_relation) or from_relation
-        self._scope.call("rename_relation", existing, to_relation)
+        self._call("rename_relation", existing, to_relation)
 
     @_needs_database
     def cache_added(self, relation: Relation, *others: Relation) -> str:

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
+from uuid import uuid4
+
+from msgspec import Struct
 
 from dbt_assets.core.errors import DatabaseError, TemplateError, one_of
 from dbt_assets.core.relation import EPHEMERAL_PREFIX, Policy, Relation
@@ -40,6 +43,18 @@ class _Relations:
 
     def add_ephemeral_prefix(self, name: str) -> str:
         return EPHEMERAL_PREFIX + name
+
+
+class Index(Struct, frozen=True):
+    """An entry of the config `indexes`, for users' own `get_create_index_sql`."""
+
+    columns: list[str]
+    unique: bool
+    type: str | None
+
+    def render(self, relation: Relation) -> str:
+        """A new name each time: the table that is being replaced still has its indexes."""
+        return uuid4().hex
 
 
 class Exceptions:

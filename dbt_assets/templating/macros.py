@@ -99,6 +99,11 @@ class MacroIndex:
         own = self.visible(package)[name].package != CORE
         return own or self.dispatch(name, CORE, package).package != CORE
 
+    def replacing_package(self, name: str) -> str | None:
+        """Who replaces a macro that `adapter` calls. Unlike other macros, any package can."""
+        users = (package for package in self.packages if package not in self.built_in)
+        return next((package for package in users if name in self.packages[package]), None)
+
     def idle_overrides(self) -> list[Macro]:
         """The root project's versions of dbt's macros that nothing would call."""
         own = self.packages[self.project.name]

@@ -63,3 +63,20 @@ def test_a_table_can_be_unlogged(project):
 def test_a_model_in_another_database_is_refused(project):
     project.write({"models/orders.sql": "{{ config(database='other') }} select 1 as id"})
     assert "reaches only the database 'postgres'" in project.run("run", exits=1).output
+
+
+def test_a_package_can_replace_how_a_seed_is_emptied(project):
+    macros = """
+        {% macro truncate_relation(relation) %}{{ unkey(relation) }}{% endmacro %}
+        {% macro unkey(relation) %}
+            {% do run_query('alter table ' ~ relation ~ ' drop constraint small') %}
+            {% do dbt.truncate_relation(relation) %}
+        {% endmacro %}
+    """
+    project.write({"dbt_packages/keys/dbt_project.yml": {"name": "keys"}})
+    project.write({"dbt_packages/keys/macros/keys.sql": macros, "seeds/ids.csv": "id\n1\n"})
+    project.run("seed")
+    project.query("alter table {schema}.ids add constraint small check (id < 2)")
+    project.write({"seeds/ids.csv": "id\n5\n"})
+    project.run("seed")
+    assert project.rows("ids") == [(5,)]

@@ -125,3 +125,27 @@ def test_the_graph_has_the_keys_that_packages_filter_on(project):
         "model.description": "Last in its file.",
     }
     assert values(project, cases) == cases
+
+
+def test_a_results_config_has_none_for_what_its_kind_lacks(project):
+    hook = "{{ print('@' ~ results[0].node.config.full_refresh) if execute }}"
+    project.configure({"on-run-end": hook})
+    project.write({"tests/t.sql": "select 1 as n where false"})
+    assert "@None" in project.run("test").output
+
+
+def test_what_users_own_ddl_macros_call(project):
+    column = {"name": "n", "data_type": "int", "constraints": [{"type": "not_null"}], "mask": "x"}
+    project.write({"models/asking.yml": {"models": [{"name": "asking", "columns": [column]}]}})
+    grants = "run_query(\"select 'ann' as grantee, 'select' as privilege_type\")"
+    cases = {
+        "model.columns.n.mask": "x",
+        "adapter.render_raw_columns_constraints(model.columns)": ["n int not null"],
+        "adapter.render_raw_model_constraints([{'type': 'unique', 'columns': ['a', 'b']}])": [
+            "unique (a, b)"
+        ],
+        "get_empty_schema_sql(model.columns)": "select cast(null as int) as n",
+        f"adapter.standardize_grants_dict({grants})": {"select": ["ann"]},
+        "adapter.parse_index({'columns': ['n']}).unique": False,
+    }
+    assert values(project, cases) == cases

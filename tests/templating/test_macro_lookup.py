@@ -117,3 +117,12 @@ def test_a_macro_named_like_a_private_one_of_ours_is_just_the_projects_own(proje
     project.run("run")
     project.run("run")
     assert project.rows("a") == [(None, 14)]
+
+
+def test_a_packages_test_may_call_its_macros_by_bare_names_while_parsing(project):
+    body = "{{ 'select 1 from ' ~ model ~ ' where false' if execute else nothing() }}"
+    test = f"{{% test fine(model) %}}{body}{{% endtest %}}"
+    project.write(package("tools", test, macro("nothing", "select 1")))
+    described = {"models": [{"name": "m", "data_tests": ["tools.fine"]}]}
+    project.write({"models/m.sql": "select 1 as n", "models/m.yml": described})
+    assert project.run("build").statuses["tools_fine_m_"] == "pass"

@@ -71,6 +71,19 @@ from (
 
 {% macro default__get_table_columns_and_constraints() %}{{ contracted_columns(this) }}{% endmacro %}
 
+{% macro table_columns_and_constraints() %}{{ contracted_columns(this) }}{% endmacro %}
+
+{% macro assert_columns_equivalent(sql) %}{{ dbt.get_assert_columns_equivalent(sql) }}{% endmacro %}
+
+
+{% macro default__get_empty_schema_sql(columns) -%}
+select {% for column in columns.values() -%}
+    {{ dbt.cast('null', column.data_type) }} as {{ adapter.quote(column.name) if column.quote else column.name }}
+    {{- ', ' if not loop.last }}
+{%- endfor %}
+{%- endmacro %}
+
+
 {% macro default__get_column_names() -%}
     {{ model_contract.columns | join(', ', attribute='sql_name') }}
 {%- endmacro %}

@@ -8,11 +8,23 @@
             {% endif %}
         {% endfor %}
     {% endif %}
-    {% for privilege, grantees in (grant_config or {}).items() if grantees %}
+    {% do call_dcl_statements(get_dcl_statement_list(relation, grant_config or {}, get_grant_sql)) %}
+{% endmacro %}
+
+
+{% macro default__get_dcl_statement_list(relation, grant_config, get_dcl_macro) %}
+    {% set statements = [] %}
+    {% for privilege, grantees in grant_config.items() if grantees %}
         {% for some in grantees | batch(grantees | length if support_multiple_grantees_per_dcl_statement() else 1) %}
-            {% do run_statement('grants', get_grant_sql(relation, privilege, some), begin=true) %}
+            {% do statements.append(get_dcl_macro(relation, privilege, some)) %}
         {% endfor %}
     {% endfor %}
+    {{ return(statements) }}
+{% endmacro %}
+
+
+{% macro default__call_dcl_statements(dcl_statement_list) %}
+    {% for sql in dcl_statement_list %}{% do run_statement('grants', sql, begin=true) %}{% endfor %}
 {% endmacro %}
 
 

@@ -78,7 +78,12 @@ def _emptied_if_alike(build: Build, columns: list[tuple[str, str]]) -> Relation 
     connection.drop(probe)
     if not is_alike:
         return None
-    build.run(delete)
+    macros, name = build.scope.invocation.macros, "truncate_relation"
+    if macros.replacing_package(name) or macros.is_overridden(name, build.node.package):
+        build.scope.get("adapter").truncate_relation(existing)  # it may drop foreign keys first
+        connection.begin()
+    else:
+        build.run(delete)
     return existing
 
 
