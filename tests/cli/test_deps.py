@@ -176,6 +176,15 @@ def test_a_token_reaches_the_server_and_no_file(project, hub, monkeypatch):
     project.run("parse")
 
 
+@pytest.mark.parametrize("url", ["https://me:{}@host/p.tgz", "https://host/p.tgz?token={}"])
+def test_a_token_written_in_the_list_is_not_shown_by_other_commands(project, url):
+    token = f"t0ken-{len(url)}"
+    need(project, {"tarball": url.format(token)})
+    output = project.run("parse", exits=2).output
+    assert "not installed" in output
+    assert token not in output
+
+
 def test_git_revisions_are_locked_as_commits(project, repository):
     folder, first = repository
     for revision in ("v1", first, first[:12]):

@@ -90,6 +90,7 @@ def requirements(
         return []
     found = []
     for entry in listing.sequence("packages"):
+        secrets.remember_within(entry)
         kind = _kind_of(entry, listing.where("packages"))
         settings = entry
         if names is not None:
