@@ -81,6 +81,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, saved):
     ("saved", "types", "says"),
     [
         ("", {}, "s.csv:1: The file has no header"),
+        ("a\n<<<<<<< HEAD\n1\n=======\n2\n>>>>>>> b\n", {}, "s.csv:2: .*merge conflict"),
+        ("version 1\noid sha256:ab12\nsize 12\n", {}, "s.csv:2: .*LFS"),
         ("a,b\n1,2\n3\n", {}, "s.csv:3: This row has 1 cell"),
         ('a,b\n1,"x\ny"\n2,"open\n3,z\n', {}, "s.csv:4: A quote .* never closed"),
         ('a,b\n1,"open\n3,"z"\n', {}, "s.csv:2: A quote"),
@@ -98,6 +100,12 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, saved):
 def test_a_broken_or_ambiguous_file_is_refused_with_its_line(read, saved, types, says):
     with pytest.raises(ProjectError, match=says):
         read(saved, **types)
+
+
+@pytest.mark.parametrize("written", ["2024-01-01T23:00:00-05:00", "2024-01-01 23:00:00 -0500"])
+def test_a_declared_timestamp_keeps_its_instant(read, written):
+    assert read(f"at\n{written}", at="timestamp")[1] == [["2024-01-02 04:00:00"]]
+    assert read(f"at\n{written}", at="timestamptz")[1] == [[written]]
 
 
 def test_what_may_not_be_meant_is_named(read):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from dbt_assets.core.column import Column
 from dbt_assets.core.csv_rows import CsvRows
@@ -12,6 +13,10 @@ from dbt_assets.materializations.seed.conventions import (
     Ambiguous,
     convention_of,
 )
+from dbt_assets.materializations.seed.forms import IsoTimestamp
+
+_ZONELESS = re.compile(r"(timestamp|datetime2?)\s*(\(\d\))?( without time zone)?", re.IGNORECASE)
+_WITH_OFFSET = re.compile(r"([0-9-]+)[T ]([0-9]+:[0-9:.]+) ?([+-][0-9:]+)")
 
 
 class Misfit(Exception):
@@ -40,8 +45,19 @@ def fit_to_declared(column: SeedColumn, rows: CsvRows, position: int) -> None:
             raise Misfit(doubt.value, problem, fix) from None
     elif declared.is_integer() and column.precision:
         column.respell_by_form()
+    is_zoneless = _ZONELESS.fullmatch(str(column.declared).strip())
+    if is_zoneless and any(map(_WITH_OFFSET.fullmatch, values())):
+        column.respell = _in_utc
     if declared.is_integer() and (column.scale or column.kind == "text"):
         for value in values():
             if re.search(r"\.[0-9]*[1-9]", column.respell(value) if column.respell else value):
                 fix = "Change its entry in `column_types`, or round the value in the file."
                 raise Misfit(value, f"is not a whole number, as {declared.dtype} needs", fix)
+
+
+def _in_utc(value: str) -> str:
+    """A column without a time zone would drop the offset, and so hold another instant."""
+    if found := _WITH_OFFSET.fullmatch(value):
+        with suppress(ValueError, OverflowError):  # the database says what is wrong with it
+            return IsoTimestamp().take("{}T{}{}".format(*found.groups())).replace("T", " ")
+    return value

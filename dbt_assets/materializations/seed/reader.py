@@ -1,6 +1,7 @@
 """Reading a CSV file's rows in batches, and refusing a broken one with its line."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import TextIO
@@ -13,6 +14,7 @@ from dbt_assets.core.files import without_nul
 from dbt_assets.materializations.seed.layout import Layout
 
 BATCH_CHARACTERS = 2**17
+_LEFT_BY_GIT = re.compile(r"^<{7} (?=.*\n(?:.*\n){0,1000}?={7}\n)|^oid sha256:\w+\nsize \d+$", re.M)
 
 
 class Batch(Struct, frozen=True):
@@ -62,6 +64,11 @@ class Reader:
         return Batch(columns, text if separator == "," else csv_text(columns))
 
     def _parse(self, text: str) -> Batch | None:
+        # With more columns than one, these are refused as short rows.
+        if self.width == 1 and (found := _LEFT_BY_GIT.search(text)):
+            cause = "This is a merge conflict or a Git LFS pointer, not data."
+            line = self.line + text.count("\n", 0, found.start())
+            raise self._error(line, cause, "Resolve the conflict, or run `git lfs pull`.")
         lines = [f"{line}\n" for line in text[:-1].split("\n")]
         # A quoted cell may go on past the batch.
         reader = csv.reader(
