@@ -3,7 +3,8 @@
 A view is bound to the relation, not to its name. In order of preference, we:
 
 1. define the views again on the successor, which leaves all else about them as it is;
-2. pour the new rows into the old table, if its views are materialized or not ours to define;
+2. pour the new rows into the old table, if its views are materialized or not ours to define, or a
+   function is bound to it;
 3. make the views anew, with their owners, grants, comments, indexes and triggers.
 
 A view of the project's that cannot be made yet keeps reading the old relation, under a retired
@@ -101,10 +102,10 @@ class Succession:
                 return
         views = self._views(deep=False)
         are_ours = all(view.is_ours for view in views)
-        if are_ours and all(view.type == "view" for view in views):
-            if not connection.attempt(partial(self._redefine, staged, views)):
-                return
-        elif staged.is_table and existing.is_table:
+        may_redefine = are_ours and all(view.type == "view" for view in views)
+        if may_redefine and not connection.attempt(partial(self._redefine, staged, views)):
+            return
+        if staged.is_table and existing.is_table:
             is_alike = connection.columns(staged) == connection.columns(existing)
             if (is_alike or not are_ours) and not connection.attempt(partial(self._refill, staged)):
                 return
@@ -136,7 +137,7 @@ class Succession:
         added = [name for name in new if old.get(name) != new[name]]
         self._send(
             *self._statements(catalog.drop_indexes(table)),  # hooks will make them again
-            f"truncate {table}",
+            f"truncate only {table}",
             *(f"alter table {table} drop column {name}" for name in gone),
             *(f"alter table {table} add column {name} {new[name]}" for name in added),
             *self._statements(catalog.copy_not_nulls(staged, table)),

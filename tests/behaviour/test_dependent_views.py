@@ -159,3 +159,12 @@ def test_names_may_reach_the_length_limit_but_not_pass_it(project):
     project.run("run", "--full-refresh")
     assert "63" in build(project, f"{{{{ config(alias='{longest}y') }}}} select 1 as id", exits=1)
     assert project.relations() == {longest: "table"}
+
+
+@on_postgres
+def test_a_function_that_returns_the_tables_rows_is_kept(project):
+    build(project, TABLE + "select 1 as total")
+    returns = "returns setof {schema}.sales language sql as 'table {schema}.sales'"
+    project.query("create function {schema}.all_sales() " + returns)
+    build(project, TABLE + "select 2 as total")
+    assert project.rows("all_sales()") == [(2,)]
