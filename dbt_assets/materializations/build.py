@@ -14,6 +14,7 @@ from dbt_assets.materializations.finishing import finish_relation
 from dbt_assets.materializations.history import may_hold_history, refuse_takeover
 from dbt_assets.materializations.own_views import own_view
 from dbt_assets.materializations.python_model import FRAME, python_frame
+from dbt_assets.materializations.slips import refuse_replacing
 from dbt_assets.templating.run_scope import RunScope
 
 
@@ -118,6 +119,7 @@ class Build:
         if existing is None:
             in_place |= facts.transactions or type != "table"
         else:
+            refuse_replacing(self.scope, existing)
             in_place &= existing.type == type
             in_place |= type == "view" and not facts.renames_views
             in_place = in_place and not may_hold_history(self.scope, existing)

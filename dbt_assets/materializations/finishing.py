@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from dbt_assets.core.errors import DataError
 from dbt_assets.core.relation import Relation
 from dbt_assets.materializations.contract import has_contract
+from dbt_assets.materializations.history import label_copy
 from dbt_assets.parse.contracts import all_constraints
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ def finish_relation(build: Build, relation: Relation) -> None:
     if build.is_new and not relation.is_view and build.config.get("indexes"):
         build.scope.call("create_indexes", relation)
     _describe_and_grant(build, relation)
+    label_copy(build.scope, relation)
     if alias := build.node.pointer_alias:
         _describe_and_grant(build, _point_at(build, alias))
 

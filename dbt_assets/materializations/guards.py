@@ -70,6 +70,11 @@ def count_odd_keys(
     build: Build, rows: Relation | str, keys: Sequence[str], columns: Columns
 ) -> Sequence[int]:
     parts = [columns.qualify(key) for key in keys]
+    named = filter(None, map(columns.named, keys))
+    whole_number = next((column.quoted for column in named if column.is_integer()), None)
+    survey = build.macro("key_survey_sql", rows, parts, whole_number)
+    if survey and (counts := build.connection.query(survey)[0])[0] == 0:
+        return counts
     return build.connection.query(build.macro("repeated_keys_sql", rows, parts))[0]
 
 

@@ -1,10 +1,11 @@
 """A snapshot's table cannot be built again, so no other node may take its place.
 
-Models that select from a snapshot have its columns too. The real one has a comment of ours where
-the engine allows; one that lacks it is taken for a copy if an ancestor could have been its source.
+Models that select from a snapshot have its columns too. Where the engine allows, a comment of ours
+says which is which. A table that only dbt has written has neither, and is judged by its rows.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from dbt_assets.core.column import Column
@@ -12,55 +13,113 @@ from dbt_assets.core.errors import DataError
 from dbt_assets.core.relation import Relation
 from dbt_assets.templating.run_scope import RunScope
 
-_LABEL = "Identifies a version of a row in this snapshot."
-_OWN_COLUMNS = {"dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to"}
+_ORIGINAL = "Identifies a version of a row in this snapshot."
+_COPY = "Comes from a snapshot."
+_OWN_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
+_HASH = re.compile("[0-9a-f]{32,}", re.IGNORECASE)
+_TIME = re.compile("date|timestamp", re.IGNORECASE)
 
 
-def label(scope: RunScope, table: Relation, id_column: str) -> None:
-    """Mark a snapshot's table, unless the column has a comment already."""
-    engine = scope.invocation.engine
-    for name, comment, may_comment in _comments(scope, table):
-        if id_column in (name, engine.quote(name)) and may_comment and not comment:
-            engine.connection.execute(scope.call("comment_on_column_sql", table, name, _LABEL))
+def label(
+    scope: RunScope, table: Relation, columns: Collection[str], text: str = _ORIGINAL
+) -> None:
+    """Mark the table on the first of the columns, given quoted or not, that has no comment."""
+    engine, comments = scope.invocation.engine, _comments(scope, table)
+    if any(comment == text for _, comment, _ in comments):
+        return
+    free = [name for name, comment, may_comment in comments if may_comment and not comment]
+    for column in columns:
+        if found := [name for name in free if column in (name, engine.quote(name))]:
+            engine.connection.execute(scope.call("comment_on_column_sql", table, found[0], text))
+            return
+
+
+def label_copy(scope: RunScope, built: Relation) -> None:
+    node = scope.node
+    may_be_one = node.kind == "model" and node.unique_id in scope.invocation.below_snapshots
+    if may_be_one and (own := _own_columns(scope, built)):
+        label(scope, built, [column.quoted for column in own], _COPY)
 
 
 def may_hold_history(scope: RunScope, existing: Relation) -> bool:
-    connection = scope.invocation.engine.connection
-    return existing.is_table and _count_own(connection.columns(existing)) > 0
+    return bool(_own_columns(scope, existing))
 
 
 def refuse_takeover(scope: RunScope, existing: Relation, successor: Relation) -> None:
     node = scope.node
-    if node.kind == "snapshot" or not may_hold_history(scope, existing):
-        return
-    if any(comment == _LABEL for _, comment, _ in _comments(scope, existing)) or (
-        _looks_like_snapshot(scope, existing)
-        and not _looks_like_snapshot(scope, successor)
-        and not _reads_a_snapshot(scope)
-    ):
+    if node.kind != "snapshot" and _would_lose_history(scope, existing, successor):
         cause = f"{existing} holds a snapshot's history, which the {node.kind} {node.label}"
         fix = f"Give the {node.kind} another name or `alias`, or rename or drop the table yourself."
         raise DataError(f"{cause} would destroy. Nothing was changed.", node.where, fix)
 
 
+def _would_lose_history(scope: RunScope, existing: Relation, successor: Relation) -> bool:
+    if not (own := _own_columns(scope, existing)):
+        return False
+    comments = _comments(scope, existing)
+    if labels := {comment for _, comment, _ in comments} & {_ORIGINAL, _COPY}:
+        return _ORIGINAL in labels
+    names = {column.name.lower() for column in own}
+    if originals := _snapshots_read(scope):
+        # Where we cannot label a copy, this may be one of a snapshot that has since been reset.
+        is_unknown = any(may_comment for _, _, may_comment in comments)
+        return (
+            is_unknown
+            and names == {*_OWN_COLUMNS}
+            and _has_own_versions(scope, existing, originals)
+        )
+    kept = names & {c.name.lower() for c in scope.invocation.engine.connection.columns(successor)}
+    return len(kept) < 2 <= len(names)
+
+
+def _own_columns(scope: RunScope, table: Relation) -> Sequence[Column]:
+    """The columns that a snapshot would have added, if the table has any."""
+    columns = scope.invocation.engine.connection.columns(table) if table.is_table else []
+    by_name = {column.name.lower(): column for column in columns}
+    named = [by_name[name] for name in _OWN_COLUMNS if name in by_name]
+    return named or _renamed_columns(scope, table, columns)
+
+
+def _renamed_columns(scope: RunScope, table: Relation, columns: list[Column]) -> Sequence[Column]:
+    """A hash and then three times, of which the first two are mostly the same."""
+    shape = "".join("t" if _TIME.match(c.dtype) else "s" if c.is_string() else "-" for c in columns)
+    if (start := shape.rfind("sttt")) < 1:
+        return []
+    own = columns[start : start + 4]
+    scd_id, updated_at, valid_from, _ = (column.quoted for column in own)
+    is_same = f"case when {updated_at} = {valid_from} then 1 else 0 end"
+    query = f"select {scd_id} as scd_id, {is_same} as is_same from {table}"
+    rows = scope.invocation.engine.connection.query(scope.call("get_limit_subquery_sql", query, 20))
+    return own if any(same and _HASH.fullmatch(str(text)) for text, same in rows) else []
+
+
+def _snapshots_read(scope: RunScope) -> list[Relation]:
+    dag, engine = scope.invocation.dag, scope.invocation.engine
+    ancestors = (dag.nodes[unique_id] for unique_id in dag.ancestors([scope.node.unique_id]))
+    return [
+        relation
+        for node in ancestors
+        if node.kind in ("snapshot", "source")
+        if (relation := scope.invocation.deferred.get(node.unique_id) or engine.relation_of(node))
+        if node.kind == "snapshot" or _version_id(scope, relation)
+    ]
+
+
+def _version_id(scope: RunScope, relation: Relation) -> str | None:
+    engine = scope.invocation.engine
+    columns = engine.connection.columns(relation) if engine.catalog.get(relation) else []
+    return next((c.quoted for c in columns if c.name.lower() == _OWN_COLUMNS[0]), None)
+
+
+def _has_own_versions(scope: RunScope, table: Relation, originals: Sequence[Relation]) -> bool:
+    """A snapshot deletes no row, so each version in a copy is still in the original."""
+    ids = [(relation, _version_id(scope, relation)) for relation in (table, *originals)]
+    if not all(column for _, column in ids):
+        return False
+    query = scope.call("versions_only_in_sql", *ids[0], ids[1:])
+    return bool(scope.invocation.engine.connection.query(query)[0][0])
+
+
 def _comments(scope: RunScope, table: Relation) -> list[tuple[Any, ...]]:
     query = str(scope.call("column_comments_sql", table)).strip()
     return scope.invocation.engine.connection.query(query) if query else []
-
-
-def _reads_a_snapshot(scope: RunScope) -> bool:
-    dag, engine = scope.invocation.dag, scope.invocation.engine
-    ancestors = [dag.nodes[unique_id] for unique_id in dag.ancestors([scope.node.unique_id])]
-    sources = (engine.catalog.get(engine.relation_of(n)) for n in ancestors if n.kind == "source")
-    return any(node.kind == "snapshot" for node in ancestors) or any(
-        _looks_like_snapshot(scope, source) for source in sources if source is not None
-    )
-
-
-def _looks_like_snapshot(scope: RunScope, relation: Relation) -> bool:
-    """Two of its columns are enough: the others may have been renamed."""
-    return _count_own(scope.invocation.engine.connection.columns(relation)) >= 2
-
-
-def _count_own(columns: Iterable[Column]) -> int:
-    return len(_OWN_COLUMNS & {column.name.lower() for column in columns})

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from dbt_assets.core.column import Column
+from dbt_assets.core.errors import DataError
 from dbt_assets.core.events import Result
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.values import as_list
@@ -15,6 +16,7 @@ from dbt_assets.materializations.columns import Columns
 from dbt_assets.materializations.history import refuse_takeover
 from dbt_assets.materializations.rebuilt import table
 from dbt_assets.materializations.schema_change import fit, mismatch, reconcile
+from dbt_assets.materializations.slips import is_nearly, refuse_misspelt
 from dbt_assets.templating.adapter import STRATEGIES, Adapter
 
 _ALIAS = "DBT_INTERNAL_DEST."
@@ -72,6 +74,7 @@ def _prepare(
     if strategy in STRATEGIES:
         guards.require_columns(build, "unique_key", keys, incoming)
         guards.require_stored_key(build, target, keys, incoming, stored)
+        _refuse_misspellings(build, stored, strategy)
         if missing:
             raise mismatch(build, (), missing, ())
     elif not all(incoming.named(key) and stored.named(key) for key in keys):
@@ -82,6 +85,20 @@ def _prepare(
     build.scope.bound["incoming_columns"] = filled
     guards.check_keys(build, staged, keys, filled, unique=strategy in ("merge", "microbatch"))
     return list(stored if missing else filled)
+
+
+def _refuse_misspellings(build: Build, stored: Columns, strategy: str) -> None:
+    if strategy in ("merge", "delete+insert") and not build.config["unique_key"]:
+        refuse_misspelt(build.node, "unique_key", "get a second copy of its rows")
+    # A list for a whole folder may name columns that this model lacks.
+    excluded = [str(name) for name in as_list(build.config.get("merge_exclude_columns"))]
+    spared = [stored.named(name) for name in excluded]
+    for name in excluded if strategy == "merge" else ():
+        meant = [c.name for c in stored if c not in spared and is_nearly(name, c.name)]
+        if meant and not stored.named(name):
+            cause = f"`merge_exclude_columns` names {name}, so {meant[0]} would be overwritten."
+            fix = f"Did you mean '{meant[0]}'? Otherwise remove {name}, which the table lacks."
+            raise DataError(cause, build.node.line_of("merge_exclude_columns"), fix)
 
 
 def _predicates(build: Build, target: Relation, strategy: str) -> list[str]:

@@ -56,7 +56,7 @@ def _is_a_slip(test: Node, kind: str, ref: Ref, known: Manifest) -> bool:
         if node.package == test.package and not (is_generic and "patch_path" in node.details)
     ]
     is_renamed = any(f"_{ref.name}_" in f"_{name}_" for name in meant)
-    return is_renamed or did_you_mean(ref.name, meant) is not None
+    return is_renamed or did_you_mean(ref.name.partition(".")[0], meant) is not None
 
 
 def _references(node: Node) -> Iterator[tuple[str, Ref]]:

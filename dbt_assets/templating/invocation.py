@@ -1,6 +1,7 @@
 """Everything that the nodes of one command, or of one Dagster run, share."""
 
 import os
+import re
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
@@ -9,6 +10,7 @@ from uuid import uuid4
 from dbt_assets.core.errors import blaming
 from dbt_assets.core.events import Message, Notify
 from dbt_assets.core.manifest import Manifest
+from dbt_assets.core.node import Node
 from dbt_assets.core.options import Options
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.time import now
@@ -65,6 +67,24 @@ class Invocation:
     @cached_property
     def dag(self) -> Dag:
         return Dag(self.manifest.nodes)
+
+    @cached_property
+    def below_snapshots(self) -> set[str]:
+        snapshots = [node.unique_id for node in self.manifest.of_kind("snapshot")]
+        return self.dag.descendants(snapshots)
+
+    def sources_at(self, relation: Relation) -> list[Node]:
+        return self._sources_by_place.get(self._place(relation), [])
+
+    @cached_property
+    def _sources_by_place(self) -> dict[str, list[Node]]:
+        found: dict[str, list[Node]] = {}
+        for source in self.manifest.of_kind("source"):
+            found.setdefault(self._place(self.engine.relation_of(source)), []).append(source)
+        return found
+
+    def _place(self, relation: Relation) -> str:
+        return self.engine.stored_name(re.sub(r'["\[\]]', "", relation.render()), True)
 
     @cached_property
     def flags(self) -> SimpleNamespace:

@@ -263,3 +263,79 @@ def test_a_model_that_copied_a_snapshots_columns_can_drop_them(project):
         project.write({"models/latest.sql": code % columns})
         project.run("run")
     assert project.rows("latest") == [(1,)]
+
+
+def as_dbt_left_it(project):
+    """A copy has none of our comments."""
+    project.query("create table {schema}.bare as select * from {schema}.history")
+    project.query("drop table {schema}.history")
+    project.query("alter table {schema}.bare rename to history")
+
+
+@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.parametrize("by_dbt", [False, True])
+def test_a_snapshot_with_all_its_columns_renamed_is_not_taken_over(project, by_dbt):
+    names = {"dbt_scd_id": "a", "dbt_updated_at": "b", "dbt_valid_from": "c", "dbt_valid_to": "d"}
+    write_snapshot(project, f"{TIMESTAMP}, snapshot_meta_column_names={names}")
+    record(project, (1, "free", JAN))
+    if by_dbt:
+        as_dbt_left_it(project)
+    project.write({"snapshots/history.sql": "", "models/history.sql": "select 2 as id"})
+    assert "snapshot's history" in project.run("run", exits=1).output
+    assert project.rows("history", "id") == [(1,)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.parametrize(("updated_at", "exits"), [(JAN, 0), (FEB, 1)])
+def test_dbts_table_is_replaced_only_if_its_versions_are_kept(project, updated_at, exits):
+    write_snapshot(project, TIMESTAMP)
+    record(project, (1, "free", JAN))
+    as_dbt_left_it(project)
+    renamed = project.read("snapshots/history.sql").replace("history", "past")
+    model = "select * from {{ ref('past') }}"
+    project.write({"snapshots/history.sql": renamed, "models/history.sql": model})
+    record(project, (1, "free", updated_at))
+    project.run("run", exits=exits)
+    assert project.rows("history", "updated_at") == [(JAN,)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_copy_outlives_its_snapshot_and_can_stop_reading_it(project):
+    table = "{{ config(materialized='table') }} select "
+    project.write({"models/latest.sql": table + "* from {{ ref('history') }}"})
+    write_snapshot(project, TIMESTAMP)
+    for time in (JAN, FEB):
+        record(project, (1, "free", time))
+        project.run("run")
+        project.query("drop table {schema}.history")
+    project.write({"models/latest.sql": table + "2 as id"})
+    project.run("run")
+    assert project.rows("latest") == [(2,)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_an_ordinary_table_with_a_snapshots_shape_is_replaced(project):
+    times = ", ".join(f"cast('2024-01-01' as date) as {name}" for name in "abc")
+    for columns in (f"1 as id, 'new' as status, {times}", "2 as id"):
+        project.write({"models/orders.sql": "{{ config(materialized='table') }} select " + columns})
+        project.run("run")
+    assert project.rows("orders") == [(2,)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_column_that_was_blank_takes_the_type_of_its_first_values(project):
+    write_snapshot(project, TIMESTAMP)
+    record(project, (1, None, JAN), columns="id int, tier int, updated_at timestamp")
+    record(project, (1, "pro", FEB))
+    assert current(project) == [(1, "pro")]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_whole_numbers_that_share_their_low_bits_are_other_keys(project):
+    write_snapshot(project, TIMESTAMP)
+    keys = (None, -(2**63), -65, -1, 0, 63, 64, 2**63 - 1)
+    rows, columns = [(k, "a", JAN) for k in keys], "id bigint, tier text, updated_at timestamp"
+    for twin in (rows[0], rows[2], rows[-1]):
+        assert "1 value(s)" in record(project, *rows, twin, columns=columns, exits=1).output
+    record(project, *rows, columns=columns)
+    assert len(current(project)) == len(keys)

@@ -28,6 +28,7 @@ SLIPS = {
         "dash",
     ),
     "model's name": (COLUMN.replace("orders", "order") + "    tests: [unique]", "5: ", "'orders'"),
+    "file's name": (COLUMN.replace("orders", "orders.yaml") + "    tests: [unique]", "5: ", "run"),
     "parent's name": (
         COLUMN + "    tests:\n    - relationships: {to: ref('people'), field: id}",
         "6: ",

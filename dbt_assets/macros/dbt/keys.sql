@@ -54,6 +54,13 @@
 {%- endmacro %}
 
 
+{#
+    A cheaper `repeated_keys_sql`, where an engine has one. Its first count may be too high, but is 0
+    only if no key repeats. `whole_number` is a part of the key that is an integer column, if any is.
+#}
+{% macro default__key_survey_sql(relation, keys, whole_number) %}{% endmacro %}
+
+
 {# True of a value that would not come back unchanged from the other type. #}
 {% macro default__changes_when_cast(column, data_type) -%}
     cast(cast({{ column.quoted }} as {{ data_type }}) as {{ column.data_type }}) <> {{ column.quoted }}
@@ -77,5 +84,9 @@
     {%- else -%}
         cast(cast({{ text }} as {{ data_type }}) as double precision) <> cast({{ text }} as double precision)
         or ({{ text }} like '0_%' and {{ text }} not like '0.%')
+        {#- A double cannot tell long numbers apart. It is not expected to keep a long fraction. #}
+        or 0 <> case when {{ dbt.length(text) }} > 15 {%- if kind == 'float' %} and {{ text }} not like '%.%'{% endif %}
+            then cast(cast({{ text }} as {{ data_type }}) as decimal(38, 10)) - cast({{ text }} as decimal(38, 10))
+        end
     {%- endif -%}
 {%- endmacro %}

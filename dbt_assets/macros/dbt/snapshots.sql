@@ -130,11 +130,11 @@ dbt_timed as (
             when {{ is_in_order }} then dbt_new_time
             when dbt_history_end is null or {{ now }} > dbt_history_end then {{ now }}
             else dbt_history_end
-        end as dbt_start,
+        end as dbt_row_start,
         case
             when {{ is_in_order }} then dbt_new_id
             else {{ snapshot_hash_arguments(['dbt_new_id', 'dbt_history_end', clock]) }}
-        end as dbt_id
+        end as dbt_row_id
     from dbt_placed
 )
 {%- if plan.hard_deletes != 'ignore' %},
@@ -144,7 +144,7 @@ dbt_deleted as (
         snapshotted_data.*,
         case
             when {{ meta.dbt_valid_from }} > {{ now }} then {{ meta.dbt_valid_from }} else {{ now }}
-        end as dbt_end
+        end as dbt_row_end
     from {{ target }} as snapshotted_data
     where {{ snapshot_is_current(plan, 'snapshotted_data') }}
         and not ({{ snapshot_is_tombstone(plan) }})
@@ -153,23 +153,23 @@ dbt_deleted as (
 {%- endif %}
 
 select 'insert' as dbt_change_type, {{ quoted_columns(columns) }},
-    {{ snapshot_version_columns(plan, 'dbt_id', 'dbt_new_time', 'dbt_start') }}
+    {{ snapshot_version_columns(plan, 'dbt_row_id', 'dbt_new_time', 'dbt_row_start') }}
 from dbt_timed
 union all
 select 'update', {{ quoted_columns(columns) }},
-    {{ snapshot_version_columns(plan, 'dbt_old_id', 'dbt_new_time', 'dbt_start', 'dbt_start') }}
+    {{ snapshot_version_columns(plan, 'dbt_old_id', 'dbt_new_time', 'dbt_row_start', 'dbt_row_start') }}
 from dbt_timed where dbt_old_id is not null
 {%- if plan.hard_deletes != 'ignore' %}
 union all
 select 'delete', {{ quoted_columns(columns) }},
-    {{ snapshot_version_columns(plan, meta.dbt_scd_id, 'dbt_end', 'dbt_end', 'dbt_end') }}
+    {{ snapshot_version_columns(plan, meta.dbt_scd_id, 'dbt_row_end', 'dbt_row_end', 'dbt_row_end') }}
 from dbt_deleted
 {%- endif %}
 {%- if plan.hard_deletes == 'new_record' %}
 union all
 select 'insert', {{ quoted_columns(columns) }},
     {{ snapshot_version_columns(
-        plan, snapshot_hash_arguments([meta.dbt_scd_id, clock]), 'dbt_end', 'dbt_end', is_deleted="'True'"
+        plan, snapshot_hash_arguments([meta.dbt_scd_id, clock]), 'dbt_row_end', 'dbt_row_end', is_deleted="'True'"
     ) }}
 from dbt_deleted
 {%- endif %}
@@ -186,11 +186,11 @@ from dbt_deleted
 {%- set key -%}
     {% for part in plan.keys %}{{ column_of('dbt_current', part) }}{{ ', ' if not loop.last }}{% endfor %}
 {%- endset -%}
-{%- set latest_first = 'order by dbt_start desc, dbt_is_stale, ' ~ meta.dbt_scd_id -%}
+{%- set latest_first = 'order by dbt_row_start desc, dbt_is_stale, ' ~ meta.dbt_scd_id -%}
 with dbt_current as (
     select
         snapshotted_data.*,
-        coalesce(snapshotted_data.{{ meta.dbt_valid_from }}, {{ plan.now }}) as dbt_start,
+        coalesce(snapshotted_data.{{ meta.dbt_valid_from }}, {{ plan.now }}) as dbt_row_start,
         case when {{ is_stale }} then 1 else 0 end as dbt_is_stale
     from {{ target }} as snapshotted_data
     left join (select 1 as dbt_is_there, staged.* from {{ source }} as staged) as source_data
@@ -206,7 +206,7 @@ with dbt_current as (
 dbt_ranked as (
     select
         dbt_current.*,
-        lag(dbt_start) over (partition by {{ key }} {{ latest_first }}) as dbt_end,
+        lag(dbt_row_start) over (partition by {{ key }} {{ latest_first }}) as dbt_row_end,
         row_number() over (partition by {{ key }}, {{ meta.dbt_scd_id }} {{ latest_first }}) as dbt_twin,
         count(*) over (partition by {{ key }}, {{ meta.dbt_scd_id }}) as dbt_twins
     from dbt_current
@@ -215,14 +215,14 @@ dbt_ranked as (
 select 'update' as dbt_change_type, {{ quoted_columns(columns) }},
     {{ snapshot_version_columns(
         plan, meta.dbt_scd_id, meta.dbt_updated_at, meta.dbt_valid_from,
-        'case when dbt_twins > 1 then dbt_start else dbt_end end'
+        'case when dbt_twins > 1 then dbt_row_start else dbt_row_end end'
     ) }}
-from dbt_ranked where dbt_twin = 1 and (dbt_twins > 1 or dbt_end is not null)
+from dbt_ranked where dbt_twin = 1 and (dbt_twins > 1 or dbt_row_end is not null)
 union all
 select 'insert', {{ quoted_columns(columns) }},
     {{ snapshot_version_columns(
-        plan, snapshot_hash_arguments([meta.dbt_scd_id, 'dbt_twins']), meta.dbt_updated_at, 'dbt_start',
-        'coalesce(dbt_end, ' ~ snapshot_open_end(plan, 'dbt_start') ~ ')', meta.get('dbt_is_deleted')
+        plan, snapshot_hash_arguments([meta.dbt_scd_id, 'dbt_twins']), meta.dbt_updated_at, 'dbt_row_start',
+        'coalesce(dbt_row_end, ' ~ snapshot_open_end(plan, 'dbt_row_start') ~ ')', meta.get('dbt_is_deleted')
     ) }}
 from dbt_ranked where dbt_twin = 1 and dbt_twins > 1
 {%- endmacro %}
@@ -246,6 +246,19 @@ from dbt_ranked where dbt_twin = 1 and dbt_twins > 1
 
 insert into {{ target }} ({{ insert_cols | join(', ') }})
 select {{ insert_cols | join(', ') }} from {{ source }} where dbt_change_type = 'insert'
+{%- endmacro %}
+
+
+{# How many of the table's versions are in none of the others, each a relation and its id column. #}
+{% macro default__versions_only_in_sql(table, scd_id, others) -%}
+select count(*) as versions from {{ table }} as stored
+where stored.{{ scd_id }} is not null
+{%- for relation, column in others %}
+    and not exists (
+        select 1 from {{ relation }} as original
+        where cast(original.{{ column }} as {{ dbt.type_string() }}) = cast(stored.{{ scd_id }} as {{ dbt.type_string() }})
+    )
+{%- endfor %}
 {%- endmacro %}
 
 

@@ -45,7 +45,7 @@ def _start(build: Build, sql: str) -> Reply:
     first = build.macro("snapshot_first_versions_sql", plan, f"(\n{query}\n)")
     reply = build.run(build.macro("get_create_table_as_sql", False, table, first))
     guards.check_keys(build, table, plan.keys, columns, unique=True)
-    label(build.scope, table, plan.meta["dbt_scd_id"])
+    label(build.scope, table, plan.meta.values())
     build.publish(table)
     if staged:
         build.connection.drop(staged)
@@ -59,8 +59,9 @@ def _continue(build: Build, sql: str, table: Relation) -> Reply:
     guards.require_stored_key(build, table, plan.keys, incoming, stored)
     if refined := _refine_dates(build, plan, source, table, stored):
         plan = plan_for(build, incoming, stored := refined)
-    label(build.scope, table, plan.meta["dbt_scd_id"])
+    label(build.scope, table, plan.meta.values())
     stored = reconcile(build, table, stored, incoming, "append_new_columns")
+    stored = _type_blank_columns(build, table, stored, incoming)
     stored = fit(build, source, incoming, table, stored)
     filled = Columns(build.engine, filter(incoming.like, stored))
     with build.connection.joining_whole_tables():
@@ -129,6 +130,18 @@ def _refine_dates(
     if kind_of(time) not in ("timestamp", "zoned"):
         return None
     return alter(build, table, [type(time)(column.name, time.data_type) for column in dates])
+
+
+def _type_blank_columns(
+    build: Build, table: Relation, stored: Columns, incoming: Columns
+) -> Columns:
+    """A column that has had only NULLs, as a seed's may, got its type by chance."""
+    pairs = [(old, new) for new in incoming if (old := stored.like(new))]
+    pairs = [(old, new) for old, new in pairs if old.is_integer() and not new.is_integer()]
+    pairs = [(old, new) for old, new in pairs if kind_of(new) != "untyped"]
+    counts = guards.count_rows_where(build, table, [f"{c.quoted} is not null" for c, _ in pairs])
+    blank = [new for (_, new), count in zip(pairs, counts, strict=True) if not count]
+    return alter(build, table, blank) or stored
 
 
 def _refuse_unknown_open_end(

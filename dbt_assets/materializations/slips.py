@@ -1,0 +1,38 @@
+"""Slips in a project that are harmless until they meet a table that holds rows."""
+
+from dbt_assets.core.errors import DataError
+from dbt_assets.core.node import Node
+from dbt_assets.core.relation import Relation
+from dbt_assets.templating.run_scope import RunScope
+
+
+def refuse_replacing(scope: RunScope, existing: Relation) -> None:
+    node, invocation = scope.node, scope.invocation
+    if node.kind != "model" or not existing.is_table:
+        return
+    if node.materialized != "incremental":
+        refuse_misspelt(node, "materialized", "lose its rows", "incremental")
+    elif node.config["full_refresh"] is None:
+        refuse_misspelt(node, "full_refresh", "lose its rows", False)
+    for source in invocation.sources_at(existing):
+        if source.unique_id in invocation.dag.ancestors([node.unique_id]):
+            cause = f"{node.label} is built from the source {source.label}, and would replace it:"
+            fix = "Give the model another `schema` or `alias`. It reads its own table with `this`."
+            raise DataError(f"{cause} both are {existing}. Nothing was changed.", node.where, fix)
+
+
+def refuse_misspelt(node: Node, meant: str, harm: str, value: object = None) -> None:
+    """`value` is the setting that would have prevented the harm, if not any."""
+    for key, found in node.config.items():
+        if key != meant and found is not None and value in (None, found) and is_nearly(key, meant):
+            cause = f"The config `{key}` has no effect, so {node.label} would {harm}."
+            raise DataError(cause, node.line_of(key), f"Did you mean '{meant}'?")
+
+
+def is_nearly(written: str, meant: str) -> bool:
+    """Closer than `created_at` is to `updated_at`."""
+    if abs(len(written) - len(meant)) > 2 or written[:1].lower() != meant[:1].lower():
+        return False
+    from difflib import SequenceMatcher
+
+    return SequenceMatcher(None, written.lower(), meant.lower()).ratio() >= 0.85

@@ -1,0 +1,52 @@
+"""Slips in a project that would cost a table its rows."""
+
+import pytest
+
+pytestmark = pytest.mark.engines("duckdb", "postgres")
+MERGED = "materialized='incremental', incremental_strategy='merge', unique_key='id'"
+
+
+def build(project, config, created_at, *args, exits=0):
+    code = f"{{{{ config({config}) }}}} select 1 as id, {created_at} as created_at"
+    project.write({"models/orders.sql": code})
+    return project.run("run", *args, exits=exits).output
+
+
+@pytest.mark.parametrize(
+    ("config", "args", "meant"),
+    [
+        (MERGED.replace("unique_key", "uniqe_key"), (), "unique_key"),
+        (MERGED.replace("materialized", "materialised"), (), "materialized"),
+        (MERGED + ", fullrefresh=false", ("--full-refresh",), "full_refresh"),
+        (MERGED + ", merge_exclude_columns=['creatd_at']", (), "created_at"),
+    ],
+)
+def test_a_misspelt_config_does_not_cost_rows(project, config, args, meant):
+    build(project, MERGED, 1)
+    assert f"Did you mean '{meant}'?" in build(project, config, 2, *args, exits=1)
+    assert project.rows("orders") == [(1, 1)]
+
+
+@pytest.mark.parametrize(
+    "config", ["materialise='table'", MERGED + ", merge_exclude_columns=['updated_at']"]
+)
+def test_a_config_that_merely_has_no_effect_builds(project, config):
+    build(project, MERGED, 1)
+    build(project, config, 2)
+    assert project.rows("orders") == [(1, 2)]
+
+
+def test_a_model_does_not_replace_the_source_that_it_is_built_from(project):
+    project.source("orders", "id int", [(1,), (2,)])
+    table = "{{ config(materialized='table') }} select * from {{ ref('staged') }} where id > 1"
+    staged = "select * from {{ source('raw', 'orders') }}"
+    project.write({"models/staged.sql": staged, "models/raw_orders.sql": table})
+    assert "would replace it" in project.run("run", exits=1).output
+    assert project.rows("raw_orders") == [(1,), (2,)]
+
+
+def test_a_model_may_build_a_table_that_others_read_as_a_source(project):
+    project.source("orders", "id int", [(1,)])
+    project.write({"models/raw_orders.sql": "{{ config(materialized='table') }} select 2 as id"})
+    project.run("run")
+    assert project.rows("raw_orders") == [(2,)]
