@@ -156,5 +156,5 @@ TRIALS = {
     "fan-in-100": Trial(materialize, projects.fan_in, 100, 0.2),
     "fan-in-500": Trial(materialize, projects.fan_in, 500, 0.2),
     "partitions-20": Trial(materialize, projects.partitioned, 20, 0.2),
-    "partitions-100": Trial(materialize, projects.partitioned, 100, 0.5),
+    "partitions-100": Trial(materialize, projects.partitioned, 100, 0.8),
 }

@@ -10,6 +10,7 @@ from typing import Any
 import dagster as dg
 
 from dbt_assets.core.errors import DbtAssetsError
+from dbt_assets.core.garbage import making_lasting_objects
 from dbt_assets.orchestration.alerts import alert_sensor
 from dbt_assets.orchestration.assets import UNIQUE_ID, external_specs
 from dbt_assets.orchestration.checks import checks_of
@@ -65,7 +66,7 @@ def _variable(name: str) -> str | None:
 
 
 def _definitions(project: DbtProject, executor: dg.ExecutorDefinition | None) -> dg.Definitions:
-    with without_warnings():
+    with without_warnings(), making_lasting_objects():
         checks = checks_of(project)
         if not (project.buildable or checks):
             return dg.Definitions(assets=list(external_specs(project)))

@@ -53,6 +53,7 @@ def _configure(home: Path) -> None:
         config = {
             "telemetry": {"enabled": False},
             "nux": {"enabled": False},
+            "run_queue": {"dequeue_interval_seconds": 1},  # a launch would wait for up to 5
             "run_retries": {"enabled": True},
             "compute_logs": {
                 "module": "dagster._core.storage.noop_compute_log_manager",

@@ -1,9 +1,9 @@
 """From a project's folder to an invocation that is ready to run."""
 
-import gc
 from collections.abc import Collection
 
 from dbt_assets.core.events import Notify
+from dbt_assets.core.garbage import making_lasting_objects
 from dbt_assets.core.options import Options
 from dbt_assets.graph.named import read_selectors
 from dbt_assets.graph.selector import Selector
@@ -35,17 +35,10 @@ KINDS_RUN_BY = {
 def load(
     spec: ProjectSpec, options: Options, notify: Notify, reuse_cache: bool = True
 ) -> Invocation:
-    collecting = gc.isenabled()
-    gc.disable()  # parsing makes many objects and almost no garbage
-    try:
+    with making_lasting_objects():
         invocation = Invocation(spec, options, notify)
         invocation.manifest = ProjectParser(invocation, reuse_cache).parse()
         _ = invocation.dag.order  # a cycle is an error whatever is selected
-    finally:
-        gc.freeze()  # these two make it all old, so that it is not searched for garbage now
-        gc.unfreeze()
-        if collecting:
-            gc.enable()
     return invocation
 
 
