@@ -35,6 +35,8 @@ def require_stored_key(
     build: Build, table: Relation, keys: Sequence[str], incoming: Columns, stored: Columns
 ) -> None:
     """Old rows would have NULL for a new part of the key, so each would get a twin."""
+    old = [column.quoted for key in keys for column in stored.used_in(key)]
+    require_columns(build, "unique_key", old, incoming)  # before the table is altered
     if new := [c.name for key in keys for c in incoming.used_in(key) if not stored.like(c)]:
         cause = f"`unique_key` uses {', '.join(new)}, which the rows in {table} do not have."
         fix = "Add the column to the table and fill it in, or restore the old key."
