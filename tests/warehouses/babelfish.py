@@ -35,8 +35,16 @@ _READERS = """
     where d.refobjid = object_id('{}') and d.refclassid = 1259
 """
 _DISTURBS_VIEWS = re.compile(r"(?:drop \w+ if exists|alter table(?= \S+ (?:drop|alter) col)) (\S+)")
-_send, _connect = OdbcConnection.send, Login.connect
+_plain_send, _connect = OdbcConnection.send, Login.connect
 _rebinding = threading.RLock()
+
+
+def _send(connection, *arguments):
+    try:
+        return _plain_send(connection, *arguments)
+    except DatabaseError:
+        connection.driver.has_failed = True  # it may pin that statement's names on a later one
+        raise
 
 
 def _mended_send(connection, sql, fetch=False, limit=None):
@@ -72,16 +80,17 @@ def _set_views_aside(connection, name):
     for schema, view, definition in _send(connection, _READERS.format(name), True).rows:
         if not vars(connection).setdefault("views_aside", []):
             _rebinding.acquire()
-        connection.views_aside.append(definition)
+        connection.views_aside.append((f"[{schema}].[{view}]", definition))
         _set_views_aside(connection, f"[{schema}].[{view}]")
         _send(connection, f"drop view if exists [{schema}].[{view}]")
 
 
 def _restore_views(connection):
     definitions = vars(connection).pop("views_aside", [])
-    for definition in definitions * 2:  # one may read another that comes later
+    for name, definition in definitions * 2:  # one may read another that comes later
         with suppress(DatabaseError):
-            _send(connection, definition)
+            if _send(connection, f"select object_id('{name}')", True).rows == [(None,)]:
+                _send(connection, definition)
     if definitions:
         _rebinding.release()
 
@@ -90,6 +99,7 @@ class _KeptSession:
     """A new session takes half a second over its first statement, so closed ones are used again."""
 
     idle = defaultdict(list)
+    has_failed = False
 
     def __init__(self, login):
         self._others = self.idle[json.encode(replace(login.settings, schema=""))]
@@ -103,7 +113,7 @@ class _KeptSession:
 
     def close(self):
         with suppress(load_pyodbc().Error):
-            if self._session.execute("select @@trancount").fetchall()[0][0] == 0:
+            if not (self.has_failed or self._session.execute("select @@trancount").fetchval()):
                 self._others.append(self._session)
                 return
         self._session.close()
@@ -122,8 +132,10 @@ class Babelfish(Server):
     variable = "DBT_ASSETS_TEST_BABELFISH"
     gaps = {
         "test_datediff_counts_boundaries": "DATEDIFF counts whole weeks and quarters",
+        "test_datediff_is_the_difference_of_two_periods_numbers": "DATEDIFF counts whole weeks",
         "test_aggregates_and_set_operators": "STRING_AGG takes no WITHIN GROUP",
         "test_queries_are_generated": "TOP takes no WITH TIES in a derived table",
+        "test_unicode_is_not_lost_in_a_varchar_column": "varchar keeps Unicode until it is sent",
         "test_grants_follow_the_config": "sys.database_permissions is always empty",
     }
 

@@ -95,3 +95,9 @@ def test_names_stay_names_in_another_database():
 def test_a_column_widens_only_to_a_type_that_keeps_its_text(old, new, expands):
     old, new = (TsqlColumn.from_catalog("c", *type, 0, 0) for type in (old, new))
     assert old.can_expand_to(new) == expands
+
+
+def test_only_unlimited_nvarchar_is_trusted_with_any_text():
+    types = [("nvarchar", -1), ("nvarchar", 8000), ("varchar", -1)]
+    trusted = [TsqlColumn.from_catalog("c", *type, 0, 0).holds_any_text() for type in types]
+    assert trusted == [True, False, False]
