@@ -3,6 +3,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.warehouses import TSQL
+
 BUILD = ("build", "--publish-after-tests")
 DAYS = ("--event-time-start", "2024-03-01", "--event-time-end", "2024-03-03")
 SOURCE = "select id, amount, happened_at from {{ source('raw', 'events') }}"
@@ -18,6 +20,8 @@ POSITIVE = """
     select id, {{ column_name }} from {{ model }} where {{ column_name }} <= 0
     {% endtest %}
 """
+
+needs_transactions = pytest.mark.engines("duckdb", "postgres", *TSQL)
 
 
 def load(project, *amounts):
@@ -129,7 +133,7 @@ def polling(project, names):
             reader.join()
 
 
-@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.engines("duckdb", "postgres", "trino")
 def test_a_polling_reader_sees_no_bad_row_and_no_missing_table(project):
     names = every_kind(project, 10, 20)
     project.run(*BUILD, *DAYS)
@@ -190,6 +194,7 @@ def test_a_test_that_cannot_run_rejects_and_a_retry_runs_every_test_again(projec
     assert project.rows("merged", "amount") == [(10,)]
 
 
+@needs_transactions
 def test_hooks_are_tested_and_undone_with_their_model(project):
     load(project, 10, -1)
     project.source("log", "entry int", [])
@@ -214,6 +219,7 @@ def test_hooks_are_tested_and_undone_with_their_model(project):
     assert project.rows("rebuilt", "amount") == [(10,)]
 
 
+@needs_transactions
 def test_a_materialization_of_the_projects_own_is_held_back_too(project):
     own = """
         {% materialization refilled, default %}
@@ -230,6 +236,14 @@ def test_a_materialization_of_the_projects_own_is_held_back_too(project):
     load(project, -1)
     project.run(*BUILD, exits=1)
     assert project.rows("own", "amount") == [(10,)]
+
+
+@pytest.mark.engines("trino")
+def test_what_cannot_be_held_back_is_refused(project):
+    load(project, 10)
+    model(project, "hooked", "materialized='table', post_hook='select 1'")
+    assert "cannot hold back hooked" in project.run(*BUILD, exits=1).output
+    assert list(project.relations()) == ["raw_events"]
 
 
 def test_a_failed_batch_undoes_the_others(project):

@@ -142,6 +142,10 @@ def test_in_doubt_it_builds(project):
     project.query("update {schema}.raw_events set id = 2")
     assert ran(project, "-s", "of_view") == {"of_view"}
 
+    outside["tables"][0]["config"] = {"meta": {"change_signal": "max(missing) as newest"}}
+    project.write({"models/other.yml": {"sources": [outside]}})
+    assert "`change_signal` of other.outside" in project.run(*BUILD, exits=1).output
+
 
 def test_a_hook_that_changes_an_input_is_noticed_in_the_same_run(project):
     project.source("events", "id int", [(1,)])
@@ -170,6 +174,17 @@ def test_an_incremental_model_is_skipped_once_a_run_has_added_nothing(project):
     assert ran(project) == ran(project) == {"appends", "new_only"}
     assert ran(project) == {"appends"}
     assert len(project.rows("appends")) == 3
+    ran(project, "--full-refresh")
+    ran(project, "--full-refresh")
+    assert "appends" in ran(project)
+
+
+def test_a_sources_test_is_recorded_in_a_schema_that_the_project_builds(project):
+    project.source("events", "id int", [(1,)], columns=[{"name": "id", "data_tests": ["unique"]}])
+    project.write({"models/apart.sql": "{{ config(schema='apart') }} select 1 as id"})
+    assert len(ran(project)) == 2
+    assert ran(project) == set()
+    assert list(project.relations()) == ["raw_events"]
 
 
 @pytest.mark.engines("duckdb", "postgres")
@@ -285,5 +300,7 @@ def test_random_edits_give_the_same_tables_as_full_builds(project, tmp_path, see
         )
         assert sorted(project.query(every)) == sorted(full.query(every))
         editor.edit()
-        selection = editor.random.choice([(), (), ("--exclude", editor.random.choice(stored))])
+        selection = editor.random.choice(
+            [(), (), (), ("--exclude", editor.random.choice(stored)), ("--full-refresh",)]
+        )
     assert skipped > 10

@@ -5,7 +5,7 @@
 | makes a successor aside | the successor, before the swap | read the old relation |
 | changes the table, or has post-hooks | the table itself, uncommitted | read the old rows |
 
-Nothing is copied, and a rejection is a rollback, which undoes the hooks too.
+A rejection is a rollback, which undoes the hooks too. Only an engine that has none needs `copies`.
 """
 
 from collections.abc import Callable
@@ -13,14 +13,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.events import Result
 from dbt_assets.core.node import Node
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.data_test import stores_failures
 from dbt_assets.materializations.dispatch import is_built_in
-from dbt_assets.materializations.incremental import starts_afresh
 from dbt_assets.run.publishing.audit import Attempt, Audit, RejectedError
+from dbt_assets.run.publishing.copies import without_transactions
 from dbt_assets.run.publishing.gates import assign_gates
 from dbt_assets.templating.invocation import Invocation
 
@@ -50,7 +49,7 @@ class Publisher:
         if _is_final_when_staged(build):
             build.scope.before_publishing = audit.check_successor
         if not build.engine.facts.transactions:
-            _refuse_changes_in_place(build)
+            materialize = partial(without_transactions, build, materialize)
         build.run_hooks("pre-hook", inside_transaction=False)
         try:
             with build.connection.holding_commits():
@@ -83,7 +82,7 @@ class Publisher:
         cause = f"Not published, because {', '.join(failed)} failed."
         left = "is as it was" if build.existing else "was not created"
         message = f"{cause} {build.relation} {left}."
-        return Result(node=build.node, status="error", message=message, details={"rejected": True})
+        return Result(node=build.node, status="error", message=message)
 
 
 def _is_final_when_staged(build: Build) -> bool:
@@ -92,23 +91,9 @@ def _is_final_when_staged(build: Build) -> bool:
     return is_built_in(build) and (build.node.materialized == "external" or not has_hooks)
 
 
-def _refuse_changes_in_place(build: Build) -> None:
-    """Without transactions, only what is made whole can be held back."""
-    node = build.node
-    is_kept = node.materialized in ("snapshot", "materialized_view") and build.existing
-    adds_rows = is_kept or (node.materialized == "incremental" and not starts_afresh(build))
-    if adds_rows or not _is_final_when_staged(build):
-        what = (
-            "changes its rows in place"
-            if adds_rows
-            else "has post-hooks or its own materialization"
-        )
-        cause = f"--publish-after-tests cannot hold back {node.label}, which {what}:"
-        cause += f" {build.engine.target.type} has no transactions. Nothing was changed."
-        raise ProjectError(cause, node.where, "Build it in a run without that flag.")
-
-
 def _still_holds(build: Build, test: Node) -> bool:
     """Whether the test need not run again on the published relation."""
     is_changed_later = any(not hook["transaction"] for hook in build.config.get("post-hook", ()))
+    if build.options.skip_unchanged and len(test.parents) > 1:
+        return False  # its other inputs must be measured before a pass is recorded, not after
     return not (is_changed_later or stores_failures(test.config, build.options.store_failures))

@@ -7,7 +7,7 @@ and `analysis` find what neither can vouch for, and that is built.
 from collections.abc import Callable
 
 from dbt_assets.core.errors import DatabaseError
-from dbt_assets.core.events import Result
+from dbt_assets.core.events import Message, Result
 from dbt_assets.core.node import REFABLE, TESTS, Node
 from dbt_assets.engines.connection import may_write
 from dbt_assets.materializations.build import Build
@@ -55,7 +55,7 @@ class Skipper:
             judge.records.save()
         except DatabaseError as error:
             text = f"What was built could not be recorded, and will be built again: {error.cause}"
-            self._invocation.warn(text, "BuildsNotRecorded")
+            self._invocation.notify(Message("warn", text))
 
     def _build(self, build: Build, materialize: Callable[[], Result], decision: Decision) -> Result:
         node, record, signals = build.node, decision.record, self._judge.signals
@@ -67,7 +67,7 @@ class Skipper:
             signals.forget(node)
         if record is not None and (node.kind == "test" or not result.failed):
             self._remember(node, record, result)
-            record.is_settled = not reads_itself or record.output == before
+            record.is_settled = not reads_itself or (record.output == before and not result.rebuilt)
         return result
 
     def _remember(self, node: Node, record: Record, result: Result) -> None:

@@ -7,10 +7,11 @@ whatever happens later, so other tools' builds, kills and races need not withdra
 import threading
 from collections import defaultdict
 from contextlib import suppress
+from functools import cached_property
 
 import msgspec
 
-from dbt_assets.core.node import Node
+from dbt_assets.core.node import REFABLE, Node
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.values import digest
 from dbt_assets.run.ledger import LedgerTable
@@ -19,6 +20,8 @@ from dbt_assets.templating.run_scope import RunScope
 
 TOPIC = "last_build"
 INPUTS_NAMED = 40  # more would not fit in an entry
+
+Place = tuple[str | None, str | None]  # a database and a schema
 
 
 class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -45,7 +48,7 @@ class Records:
 
     def __init__(self, invocation: Invocation) -> None:
         self._invocation = invocation
-        self._stored: dict[tuple[str | None, str | None], dict[str, str]] = {}
+        self._stored: dict[Place, dict[str, str]] = {}
         self._lock = threading.Lock()
         self.new: dict[str, Record] = {}  # by unique id
 
@@ -74,12 +77,20 @@ class Records:
         schema: Relation = self._invocation.engine.relation(*self._place(node))
         return LedgerTable(RunScope(self._invocation, node), schema, TOPIC)
 
-    def _place(self, node: Node) -> tuple[str | None, str | None]:
+    def _place(self, node: Node) -> Place:
         """A test's record is beside what it tests. A source's schema is not ours to write in."""
-        engine, nodes = self._invocation.engine, self._invocation.manifest.nodes
+        nodes = self._invocation.manifest.nodes
         owners = map(nodes.__getitem__, node.parents) if node.kind == "test" else [node]
         places = ((owner.database, owner.schema) for owner in owners if owner.has_relation)
-        return next(places, (engine.database, engine.schema))
+        return next(places, None) or self._usual_place
+
+    @cached_property
+    def _usual_place(self) -> Place:
+        """The target's own schema, unless the project builds only in others."""
+        engine, built = self._invocation.engine, self._invocation.manifest.of_kind(*REFABLE)
+        places = {(node.database, node.schema) for node in built if node.has_relation}
+        own = engine.database, engine.schema
+        return own if own in places else min(places, key=str, default=own)
 
 
 def _entry(node: Node) -> str:

@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from contextlib import suppress
 
-from dbt_assets.core.errors import DatabaseError
+from dbt_assets.core.errors import DatabaseError, ProjectError
 from dbt_assets.core.node import Node
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.values import digest
@@ -61,7 +61,12 @@ class Signals:
             return None
         if chosen:
             query = _sql(scope, "chosen_signal_sql", relation, chosen)
-            return digest(connection.columns(relation), query, connection.query(query))
+            try:
+                return digest(connection.columns(relation), query, connection.query(query))
+            except DatabaseError as error:
+                cause = f"The `{SETTING}` of {node.label} could not be read: {error.cause}"
+                fix = "Write aggregates of its columns, such as: count(*), max(loaded_at)"
+                raise ProjectError(cause, node.where, fix) from None
         if relation.is_table or relation.is_materialized_view:
             with suppress(DatabaseError):  # we may be allowed only some of its columns
                 columns = connection.columns(relation)

@@ -47,6 +47,8 @@ create macro t_objectproperty(id, property) as
 
 create macro t_plus(a varchar, b varchar) as a || b, (a, b) as a + b;
 create macro t_len(text) as cast(length(rtrim(cast(text as varchar))) as int);
+create macro t_datalength(text) as strlen(text);
+create macro t_first_bytes(bytes) as cast('0x' || hex(bytes)[:15] as bigint);
 create macro t_char(code) as chr(code);
 create macro t_replicate(text, times) as repeat(text, times);
 create macro t_charindex(part, text) as cast(strpos(text, part) as int), (part, text, start) as

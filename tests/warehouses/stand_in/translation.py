@@ -9,6 +9,7 @@ from dbt_assets.engines.tsql.tokens import tokens
 
 _WITH_A_DATE_PART = {"dateadd", "datediff", "datediff_big"}
 _OWN = {"char", "charindex", "hashbytes", "len", "objectproperty", "replicate", "substring"}
+_OWN |= {"datalength"}
 _OWN |= {"sysdatetime", "sysutcdatetime", "type_name", "object_id", *_WITH_A_DATE_PART}
 _TYPES = {"BIT": "boolean", "DATETIME2": "timestamp", "FLOAT": "double", "TIME": "time"}
 _TYPES |= {"VARCHAR": "text", "NVARCHAR": "text", "CHAR": "text", "VARBINARY": "blob"}
@@ -48,6 +49,10 @@ def _translated(node):
             return exp.Anonymous(this="t_plus", expressions=[node.left, node.right])
         case exp.Div():
             return exp.Div(this=node.left, expression=node.right)
+        case exp.Cast() if node.to.sql("tsql") == "BINARY(8)":  # which is then read as a number
+            return exp.Anonymous(this="t_first_bytes", expressions=[node.this])
+        case exp.Convert() if node.args.get("style") and node.args["style"].name != "2":
+            return exp.cast(node.expression, "text")
         case exp.National():
             return exp.Literal.string(node.name)
         case exp.DataType() if (name := node.sql("tsql").partition("(")[0]) in _TYPES:

@@ -1,0 +1,45 @@
+"""Where there are no transactions, a change in place is made to a copy, which is then published."""
+
+from collections.abc import Callable
+
+from dbt_assets.core.errors import ProjectError
+from dbt_assets.core.events import Result
+from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.incremental import starts_afresh
+
+
+def without_transactions(build: Build, materialize: Callable[[], Result]) -> Result:
+    node, existing = build.node, build.existing
+    if build.scope.before_publishing is None:
+        raise _refusal(build, "has post-hooks or a materialization of the project's own")
+    if node.materialized == "materialized_view" and existing and not build.full_refresh:
+        raise _refusal(build, "is refreshed in place")
+    is_continued = node.kind == "snapshot" and existing is not None and existing.is_table
+    if not (is_continued or (node.materialized == "incremental" and not starts_afresh(build))):
+        return materialize()
+    if build.config.get("pre-hook") or node.pointer_alias:
+        raise _refusal(build, "has pre-hooks or a pointer to its latest version")
+    return _on_a_copy(build, materialize)
+
+
+def _on_a_copy(build: Build, materialize: Callable[[], Result]) -> Result:
+    live, scope = build.relation, build.scope
+    copy = build.engine.sibling(live, "__dbt_copy_staged").incorporate(type="table")
+    build.connection.drop(copy)
+    build.run(build.macro("get_create_table_as_sql", False, copy, f"select * from {live}"))
+    build.engine.catalog.doubt(copy)
+    once_published, scope.before_commit, build.relation = scope.before_commit, [], copy
+    try:
+        result = materialize()
+    finally:
+        scope.before_commit, build.relation = once_published, live
+    if not result.failed:
+        build.publish(copy)
+        build.finish()
+    return result
+
+
+def _refusal(build: Build, what: str) -> ProjectError:
+    cause = f"--publish-after-tests cannot hold back {build.node.label}, which {what}:"
+    cause += f" {build.engine.target.type} has no transactions. Nothing was changed."
+    return ProjectError(cause, build.node.where, "Build it in a run without that flag.")
