@@ -58,7 +58,7 @@ def chain(length: int) -> Project:
 def fan_in(width: int) -> Project:
     """One table reads all the views."""
     models = {f"part_{n}": f"select * from {_EVENTS} where id = {n}" for n in range(width)}
-    union = "\nunion all by name ".join(f"select * from {{{{ ref('{m}') }}}}" for m in models)
+    union = "\nunion all ".join(f"select * from {{{{ ref('{m}') }}}}" for m in models)
     return _over_events(models | {"whole": _configured(union, "table")}, 1000)
 
 

@@ -12,7 +12,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 from benchmarks.sides import Figure, Side
 from tests.support.ports import free_port
 
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 600
 POLL_SECONDS = 0.2
 _REPOSITORIES = """{ repositoriesOrError {
   ... on RepositoryConnection { nodes { name location { name } } }

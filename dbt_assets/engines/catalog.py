@@ -7,7 +7,9 @@ from collections.abc import Callable
 from dbt_assets.core.relation import PARTS, Relation
 from dbt_assets.engines.connection import Connection
 
-_CHANGES_RELATIONS = re.compile(r"\b(create|drop|alter|into|sp_rename|attach)\b", re.IGNORECASE)
+_CHANGES_RELATIONS = re.compile(  # not the commonest hooks, since each doubt costs queries
+    r"\b(create(?! (unique )?index\b)|drop|alter|(?<!\binsert )into|sp_rename|attach)\b", re.I
+)
 _REACHES_FAR = re.compile(r"\b(cascade|attach|drop\s+schema|alter\s+schema)\b", re.IGNORECASE)
 _NAME = re.compile(r'"([^"]+)"|\[([^]]+)]|([\w$]+)')
 

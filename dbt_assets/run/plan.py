@@ -1,9 +1,11 @@
 """What each node of a run must wait for."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property, reduce
+from operator import and_, or_
 
 from dbt_assets.core.node import TESTS
-from dbt_assets.graph.dag import Dag, reachable
+from dbt_assets.graph.dag import Dag
 
 
 def prerequisites(dag: Dag, selected: Collection[str]) -> dict[str, list[str]]:
@@ -21,19 +23,41 @@ def prerequisites(dag: Dag, selected: Collection[str]) -> dict[str, list[str]]:
         n: [c for c in dag.children[n] if c in waits and nodes[c].kind not in TESTS] for n in waits
     }
     tests = sorted(unique_id for unique_id in selected if nodes[unique_id].kind in TESTS)
-    below: dict[str, set[str]] = {}
+    below = _Descendants(dag, children)
     for test in tests:
         tested = dag.parents[test]
         if nodes[test].kind == "unit_test":
             waits[test] = list(dag.parents[tested[0]])
             blocked: Collection[str] = tested[:1]
         elif len(tested) > 1:
-            below |= {
-                parent: reachable(children, [parent]) for parent in tested if parent not in below
-            }
-            blocked = set.intersection(*(below[parent] for parent in tested))
+            blocked = below.first_shared(tested)
         else:
             blocked = children[tested[0]] if tested else ()
         for unique_id in blocked:
             waits[unique_id].append(test)
     return waits
+
+
+class _Descendants:
+    """Sets of nodes are bits here, since a project can have a test of two models for each model."""
+
+    def __init__(self, dag: Dag, children: Mapping[str, list[str]]) -> None:
+        self._children = children
+        self._order = [n for n in dag.order if n in children and dag.nodes[n].kind not in TESTS]
+
+    def first_shared(self, ancestors: Iterable[str]) -> list[str]:
+        """The uppermost of the nodes that are below all of these. The others wait for them."""
+        found, shared = [], reduce(and_, (self._below.get(node, 0) for node in ancestors))
+        while shared:
+            lowest = shared & -shared
+            found.append(self._order[lowest.bit_length() - 1])
+            shared &= ~(lowest | self._below[found[-1]])
+        return found
+
+    @cached_property
+    def _below(self) -> dict[str, int]:
+        places, below = {node: place for place, node in enumerate(self._order)}, dict[str, int]()
+        for node in reversed(self._order):
+            families = (1 << places[child] | below[child] for child in self._children[node])
+            below[node] = reduce(or_, families, 0)
+        return below
