@@ -6,17 +6,14 @@ about, so they are mended here, between the product and the driver. The rest are
 
 import re
 import threading
-from collections import defaultdict
 from contextlib import contextmanager, suppress
 from unittest.mock import patch
 from uuid import uuid4
 
-from msgspec import json
 from msgspec.structs import replace
 
 from dbt_assets.core.errors import DatabaseError
-from dbt_assets.engines.odbc import OdbcConnection, load_pyodbc
-from dbt_assets.engines.tsql.login import Login
+from dbt_assets.engines.odbc import OdbcConnection
 from tests.warehouses.tsql import Server
 
 _HEX = """
@@ -35,16 +32,8 @@ _READERS = """
     where d.refobjid = object_id('{}') and d.refclassid = 1259
 """
 _DISTURBS_VIEWS = re.compile(r"(?:drop \w+ if exists|alter table(?= \S+ (?:drop|alter) col)) (\S+)")
-_plain_send, _connect = OdbcConnection.send, Login.connect
+_send = OdbcConnection.send
 _rebinding = threading.RLock()
-
-
-def _send(connection, *arguments):
-    try:
-        return _plain_send(connection, *arguments)
-    except DatabaseError:
-        connection.driver.has_failed = True  # it may pin that statement's names on a later one
-        raise
 
 
 def _mended_send(connection, sql, fetch=False, limit=None):
@@ -95,39 +84,6 @@ def _restore_views(connection):
         _rebinding.release()
 
 
-class _KeptSession:
-    """A new session takes half a second over its first statement, so closed ones are used again."""
-
-    idle = defaultdict(list)
-    has_failed = False
-
-    def __init__(self, login):
-        self._others = self.idle[json.encode(replace(login.settings, schema=""))]
-        try:
-            self._session = self._others.pop()
-        except IndexError:
-            self._session = _connect(login)
-
-    def __getattr__(self, name):
-        return getattr(self._session, name)
-
-    def close(self):
-        with suppress(load_pyodbc().Error):
-            if not (self.has_failed or self._session.execute("select @@trancount").fetchval()):
-                self._others.append(self._session)
-                return
-        self._session.close()
-
-
-@contextmanager
-def mended():
-    with (
-        patch.object(OdbcConnection, "send", _mended_send),
-        patch.object(Login, "connect", lambda login: _KeptSession(login)),
-    ):
-        yield
-
-
 class Babelfish(Server):
     variable = "DBT_ASSETS_TEST_BABELFISH"
     gaps = {
@@ -141,5 +97,5 @@ class Babelfish(Server):
 
     @contextmanager
     def scratch(self, folder):
-        with mended(), super().scratch(folder) as target:
+        with patch.object(OdbcConnection, "send", _mended_send), super().scratch(folder) as target:
             yield target
