@@ -132,8 +132,32 @@ def test_duckdbs_merge_options(project):
     load(project, [(1, 5), (2, 5)])
     load(project, [(1, 1), (2, 2)])
     assert project.rows("stock") == [(1, 5), (2, 7)]
-    write_model(project, f"{config}, merge_clauses={{'when_matched': []}}")
-    assert "`merge_clauses` is not supported" in project.run("run", exits=1).output
+
+
+@pytest.mark.engines("duckdb")
+def test_duckdbs_merge_clauses(project):
+    added = {"set_expressions": {"qty": "DBT_INTERNAL_DEST.qty + DBT_INTERNAL_SOURCE.qty"}}
+    clauses = {
+        "when_matched": [
+            {"action": "delete", "condition": "DBT_INTERNAL_SOURCE.qty = 0"},
+            {"action": "update", "mode": "explicit", "update": added},
+        ],
+        "when_not_matched": [
+            {"action": "error", "condition": "DBT_INTERNAL_SOURCE.qty < 0", "error_message": "low"},
+            {"action": "insert"},
+            {"action": "delete", "by": "source"},
+        ],
+    }
+    write_model(project, f"unique_key='id', incremental_strategy='merge', merge_clauses={clauses}")
+    load(project, [(1, 5), (2, 5), (3, 5)])
+    load(project, [(1, 0), (2, 2), (4, 4)])
+    assert project.rows("stock") == [(2, 7), (4, 4)]
+
+    assert "low" in load(project, [(5, -1)], exits=1).results["stock"]["message"]
+    project.run("run", "--empty")
+    project.source("stock", "id int, qty int", [])
+    project.run("run", "--sample", "1 day")
+    assert project.rows("stock") == [(2, 7), (4, 4)]
 
 
 @pytest.mark.parametrize(

@@ -107,18 +107,30 @@ where ({{ conditions | join(')\n  and (') }})
 {% macro default__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
     {%- if not unique_key %}{{ return(get_insert_into_sql(target, source, dest_columns)) }}{% endif -%}
     {%- set same_row = keys_match('DBT_INTERNAL_SOURCE', 'DBT_INTERNAL_DEST', unique_key) -%}
-    {%- set updated = get_merge_update_columns(
-        config.get('merge_update_columns'), config.get('merge_exclude_columns'), dest_columns
-    ) -%}
-    {%- set options = merge_options() -%}
 merge into {{ target }} as DBT_INTERNAL_DEST
 using {{ source }} as DBT_INTERNAL_SOURCE
 on ({{ ([same_row] + (incremental_predicates or [])) | join(') and (') }})
-{%- if updated %}
-when matched {{ merge_condition(options.update_condition) }}then update set {{ copied_columns(updated, options.updates) }}
-{%- endif %}
-when not matched {{ merge_condition(options.insert_condition) }}then insert ({{ quoted_columns(dest_columns) }})
-values ({{ quoted_columns(dest_columns, 'DBT_INTERNAL_SOURCE.') }})
+{{ when_clauses_sql(dest_columns) }}
+{%- endmacro %}
+
+
+{% macro default__when_clauses_sql(dest_columns) %}{{ update_or_insert(dest_columns) }}{% endmacro %}
+
+
+{# The other arguments are for what only some of dbt's adapters let a model say of its merge. #}
+{% macro update_or_insert(dest_columns, updates={}, update_condition=none, insert_condition=none) -%}
+    {%- set updated = get_merge_update_columns(
+        config.get('merge_update_columns'), config.get('merge_exclude_columns'), dest_columns
+    ) -%}
+{%- if updated -%}
+when matched {{ merge_condition(update_condition) }}then update set {{ copied_columns(updated, updates) }}
+{% endif -%}
+when not matched {{ merge_condition(insert_condition) }}then {{ merge_insert(dest_columns) }}
+{%- endmacro %}
+
+
+{% macro merge_insert(columns) -%}
+insert ({{ quoted_columns(columns) }}) values ({{ quoted_columns(columns, 'DBT_INTERNAL_SOURCE.') }})
 {%- endmacro %}
 
 
@@ -141,8 +153,6 @@ values ({{ quoted_columns(dest_columns, 'DBT_INTERNAL_SOURCE.') }})
 {% endmacro %}
 
 
-{# What only some of dbt's adapters let a model say of its merge. #}
-{% macro default__merge_options() %}{{ return({'updates': {}}) }}{% endmacro %}
-
-
-{% macro merge_condition(condition) %}{{ 'and (' ~ condition ~ ') ' if condition }}{% endmacro %}
+{% macro merge_condition(condition) -%}
+    {{ 'and (' ~ ([condition] if condition is string else condition) | join(') and (') ~ ') ' if condition }}
+{%- endmacro %}

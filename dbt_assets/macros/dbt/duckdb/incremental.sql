@@ -1,16 +1,68 @@
-{% macro duckdb__merge_options() %}
-    {% for name in ('merge_clauses', 'merge_on_using_columns') if config.get(name) %}
-        {{ exceptions.raise_compiler_error(
-            '`' ~ name ~ '` is not supported. Use `unique_key`, or a custom incremental strategy.'
+{# The settings that dbt-duckdb adds to the merge strategy. #}
+
+{% macro duckdb__when_clauses_sql(dest_columns) -%}
+    {%- if config.get('merge_on_using_columns') -%}
+        {{ exceptions.raise_compiler_error('`merge_on_using_columns` is not supported. Use `unique_key`.') }}
+    {%- elif config.get('merge_clauses') and not model.batch -%}
+        {{ written_when_clauses(config.get('merge_clauses'), dest_columns) }}
+    {%- else -%}
+        {{ update_or_insert(
+            dest_columns, by_quoted_column(config.get('merge_update_set_expressions')),
+            config.get('merge_update_condition'), config.get('merge_insert_condition')
         ) }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{#
+    A side that is left out updates, or inserts, as usual.
+    Under --empty and --sample, a row that the source lacks has only not been read.
+#}
+{% macro written_when_clauses(clauses, columns) -%}
+    {%- for clause in clauses.get('when_matched', [{}]) %}
+when matched {{ merge_condition(clause.condition) }}then {{ merge_action(clause, clause.action or 'update', columns) }}
+    {%- endfor %}
+    {%- for clause in clauses.get('when_not_matched', [{}]) %}
+        {%- set by_source = clause.by == 'source' -%}
+        {%- set condition = 'false' if by_source and (flags.EMPTY or flags.SAMPLE) else clause.condition %}
+when not matched {{ 'by source ' if by_source }}{{ merge_condition(condition) }}then {{ merge_action(clause, clause.action or 'insert', columns) }}
+    {%- endfor %}
+{%- endmacro %}
+
+
+{% macro merge_action(clause, action, columns) -%}
+    {%- if action == 'update' and clause.by == 'source' -%}
+        {%- set expressions = by_quoted_column(clause.set_expressions) -%}
+        update set {{ copied_columns(expressions, expressions) }}
+    {%- elif action == 'update' and clause.mode == 'explicit' -%}
+        {%- set update = clause.get('update', {}) -%}
+        {%- set expressions = by_quoted_column(update.set_expressions) -%}
+        {%- set copied = get_merge_update_columns(update.include, not update.include and update.exclude, columns) -%}
+        update set {{ copied_columns((copied + expressions | list) | unique | list, expressions) }}
+    {%- elif action == 'insert' and clause.mode == 'explicit' -%}
+        insert ({{ clause.insert.columns | join(', ') }}) values ({{ clause.insert.get('values') | join(', ') }})
+    {%- elif action in ('update', 'insert') and clause.mode == 'by_position' -%}
+        {{ action }} by position
+    {%- elif action == 'update' -%}
+        update set {{ copied_columns(columns | map(attribute='quoted') | list) }}
+    {%- elif action == 'insert' -%}
+        {{ merge_insert(columns) }}
+    {%- elif action == 'error' -%}
+        error {{ text_literal(clause.error_message) if clause.error_message }}
+    {%- elif action in ('delete', 'do_nothing') -%}
+        {{ action | replace('_', ' ') }}
+    {%- else -%}
+        {{ exceptions.raise_compiler_error(
+            "`merge_clauses` has no action '" ~ action ~ "'. Use update, insert, delete, do_nothing or error."
+        ) }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro by_quoted_column(expressions) %}
+    {% set found = {} %}
+    {% for name, expression in (expressions or {}).items() %}
+        {% do found.update({column_of(none, name): expression | string}) %}
     {% endfor %}
-    {% set updates = {} %}
-    {% for name, expression in config.get('merge_update_set_expressions', {}).items() %}
-        {% do updates.update({column_of(none, name): expression}) %}
-    {% endfor %}
-    {{ return({
-        'updates': updates,
-        'update_condition': config.get('merge_update_condition'),
-        'insert_condition': config.get('merge_insert_condition'),
-    }) }}
+    {{ return(found) }}
 {% endmacro %}
