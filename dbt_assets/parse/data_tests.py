@@ -47,10 +47,19 @@ class Subject(Struct, frozen=True):
 def read_tests(file: YamlFile, subject: Subject, entry: YamlMap, columns: list[YamlMap]) -> None:
     for owner in (*columns, entry):
         for key in TEST_KEYS:
-            for written in owner.sequence(key):
+            for written in _tests_under(owner, key):
                 column = None if owner is entry else owner
                 test = _read_test(file, subject, column, *_name_and_body(written, owner.where(key)))
                 file.parsed.nodes.append(test)
+
+
+def _tests_under(owner: YamlMap, key: str) -> list[Any]:
+    """YAML keeps only the last of a key that is written twice, but each list was meant to run."""
+    tests = list(owner.sequence(key))
+    for repeated, earlier in owner.repeated:
+        if repeated == key and key in owner and isinstance(earlier, list):
+            tests += [test for test in earlier if test not in tests]
+    return tests
 
 
 def _name_and_body(written: Any, where: Location) -> tuple[str, YamlMap]:
@@ -70,8 +79,8 @@ def _read_test(
     file: YamlFile, subject: Subject, column: YamlMap | None, dotted: str, body: YamlMap
 ) -> Node:
     namespace, _, test = dotted.rpartition(".")
-    given = {key: value for key, value in body.items() if key not in _NOT_ARGUMENTS}
-    arguments: dict[str, Any] = plain(given | body.mapping("arguments"))
+    body = _flattened(body)
+    arguments: dict[str, Any] = {k: plain(v) for k, v in body.items() if k not in _NOT_ARGUMENTS}
     tags = list(subject.tags)
     if column is not None:
         if isinstance(column["name"], bool):
@@ -112,6 +121,15 @@ def _read_test(
     draft = replace(draft, code=f"{{{{ {macro_of(draft)}(**_dbt_generic_test_kwargs) }}}}")
     config = aliased | config_of(rendered, *CONFIG_KEYS)
     return file.parser.finish(draft, file.parsed, lambda scope: _explore(scope, subject), config)
+
+
+def _flattened(body: YamlMap) -> YamlMap:
+    """What is under `arguments` means the same as beside it, so `where` is a config there too."""
+    if "arguments" not in body:
+        return body
+    flat = body.emptied()
+    flat.update(body | body.mapping("arguments"))
+    return flat
 
 
 def _explore(scope: ParseScope, subject: Subject) -> None:

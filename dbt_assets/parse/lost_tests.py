@@ -70,7 +70,8 @@ def _check_other_key(owner: YamlMap, level: str, key: Any, read: set[int]) -> No
 
 def _check_repeats(owner: YamlMap, read: set[int]) -> None:
     for key, lost in owner.repeated:
-        if lost == owner[key] or not lost:
+        both_run = key in _TESTS and isinstance(lost, list) and id(owner[key]) in read
+        if lost == owner[key] or not lost or both_run:
             continue
         if key == "name" and _holds_tests(owner, set()):
             raise _repeated(owner, key, "Start each entry with a dash.")

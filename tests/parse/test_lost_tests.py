@@ -19,7 +19,6 @@ SLIPS = {
     "models": (COLUMN.replace("models", "model") + "    tests: [unique]", "1: ", "'models'"),
     "unit tests": ("unit_test:\n- name: a\n  model: orders", "1: ", "'unit_tests'"),
     "on a source": ("sources:\n- name: raw\n  tests: [unique]", "3: `tests`", "indentation"),
-    "tests twice": (COLUMN + "    tests: [unique]\n    tests: [not_null]", "6: `tests`", "twice"),
     "models twice": (COLUMN + "    tests: [unique]\nmodels: []", "6: `models`", "twice"),
     "no dash": (COLUMN + "    tests: [unique]\n    name: other", "6: `name`", "dash"),
     "two tests, one dash": (
@@ -83,3 +82,21 @@ def test_configs_that_have_no_effect_get_a_warning(project):
     assert output.count("Warning") == 2
     assert "models.shop.stagging matches nothing" in output
     assert "Did you mean 'unique_key'?" in output
+
+
+def test_both_lists_run_when_tests_is_written_twice(project):
+    twice = COLUMN + "    tests: [unique, not_null]\n    tests: [not_null]"
+    project.write({"models/orders.sql": "select 1 as id", "models/orders.yml": twice})
+    assert set(project.run("build").statuses) == {
+        "orders",
+        "unique_orders_id",
+        "not_null_orders_id",
+    }
+
+
+def test_a_config_among_a_tests_arguments_is_a_config(project):
+    arguments = "{arguments: {where: id = 1, config: {severity: warn}}}"
+    described = f"{COLUMN}    tests: [unique: {arguments}]"
+    project.write({"models/orders.sql": "select 1 as id", "models/orders.yml": described})
+    config = project.node("unique_orders_id").config
+    assert (config["where"], config["severity"]) == ("id = 1", "warn")
