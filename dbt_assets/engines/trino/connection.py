@@ -209,10 +209,9 @@ class TrinoConnection(ServerConnection):
         return quote(database or self.engine.database)
 
 
-def _place(error: Exception, statement: str, offset: int) -> int | None:
-    with suppress(AttributeError, KeyError, TypeError):
-        line, column = error.error_location  # type: ignore[attr-defined]
-        return (
-            offset + sum(len(text) + 1 for text in statement.split("\n")[: line - 1]) + column - 1
-        )
-    return None
+def _place(error: Any, statement: str, offset: int) -> int | None:
+    if not (location := getattr(error, "error_location", None)):
+        return None
+    line, column = location
+    above = sum(len(text) + 1 for text in statement.split("\n")[: line - 1])
+    return offset + above + int(column) - 1
