@@ -28,20 +28,22 @@ ERRORS_SHOWN = 3
 
 def microbatch(build: Build) -> Result:
     afresh, existing, connection = starts_afresh(build), build.existing, build.connection
-    windows = batch_windows(build, afresh)
+    asked = batch_windows(build, afresh)
+    windows = sorted({*asked, *build.scope.unasked_batches})
     if not windows or (not afresh and build.options.empty):
         message = "Left as it is: there is no whole batch to build."
         return Result(node=build.node, status="success", message=message)
     if afresh and existing is not None:
         refuse_partial_refresh(build, existing, windows)
     batch_build(build, windows[0]).run_hooks("pre-hook", inside_transaction=False)
-    missed = [] if afresh else missed_windows(build, windows)
+    missed = [] if afresh else missed_windows(build, asked)
+    unasked = {*missed[:1], *build.scope.unasked_batches} - set(asked)
 
     run = _Batches(build, build.aside("table") if afresh else build.relation, afresh)
     batches = []
-    for window in (*missed, *windows):
+    for window in sorted({*missed, *windows}):
         try:
-            work = partial(run.build, window, may_shrink=window not in missed[:1])
+            work = partial(run.build, window, may_shrink=window not in unasked)
             with_retries(build.scope, work, reconnect=False)  # our lock went with the connection
         except DbtAssetsError as error:
             is_cut_off = isinstance(error, UnreachableError) or connection.broken

@@ -67,7 +67,7 @@ def _pending(
     )
     for record in instance.fetch_run_status_changes(failures, RUNS_A_TICK, ascending=True).records:
         run = instance.get_run_by_id(record.run_id)
-        is_news = run and _is_ours(jobs, run) and run.tags.get(WILL_RETRY_TAG) != "true"
+        is_news = run and jobs.touches(run) and run.tags.get(WILL_RETRY_TAG) != "true"
         alert = _run_alert(settings, instance, run, record) if run and is_news else None
         yield alert, {"event": record.storage_id}
     if "source" in settings.events:
@@ -75,13 +75,6 @@ def _pending(
         lines = [f"{name}: {why}" for name, why in stale.items() if name not in cursor["stale"]]
         alert = Alert(f"Stale sources in {jobs.project.name}", lines, "assets") if lines else None
         yield alert, {"stale": sorted(stale)}
-
-
-def _is_ours(jobs: Jobs, run: dg.DagsterRun) -> bool:
-    selected = {*(run.asset_selection or ()), *(run.asset_check_selection or ())}
-    if not selected:
-        return run.job_name in jobs.jobs or run.job_name == "__ASSET_JOB"
-    return not selected.isdisjoint([*jobs.project.buildable, *jobs.checks])
 
 
 def _run_alert(

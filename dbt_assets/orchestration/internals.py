@@ -1,5 +1,6 @@
 """All that relies on Dagster's private modules. tests/orchestration/test_internals.py guards it."""
 
+import logging
 import sqlite3
 import threading
 from collections.abc import Collection, Iterator, Mapping
@@ -15,6 +16,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 )
 from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.definitions.utils import DISALLOWED_NAMES
+from dagster._core.events import AssetMaterializationPlannedData
 from dagster._core.execution.execute_in_process import core_execute_in_process
 from dagster._core.execution.plan.outputs import StepOutputData, StepOutputHandle
 from dagster._core.storage import tags
@@ -41,6 +43,7 @@ ASSET_RETRY_TAG = tags.ASSET_RESUME_RETRY_TAG
 without_warnings = disable_dagster_warnings
 
 _TYPES = dg.DagsterEventType
+_PARTIAL = "-partial"
 _TABLES_THEN_INDEXES = (
     "select sql from sqlite_master where name not like 'sqlite%' order by type desc"
 )
@@ -67,6 +70,29 @@ def execute(
     return core_execute_in_process(
         run_config, InMemoryJob(job), instance, False, False, run_tags, asset_selection=selection
     )
+
+
+def as_partial(event_tags: Mapping[str, str]) -> dict[str, str]:
+    """For a partition that has not ended. Of an event's tags, Dagster indexes only this one."""
+    name = data_version.DATA_VERSION_TAG
+    return {**event_tags, name: event_tags[name] + _PARTIAL}
+
+
+def partial_partitions(instance: dg.DagsterInstance, key: dg.AssetKey) -> set[str]:
+    """Those that were last built before they had ended."""
+    name, storage = data_version.DATA_VERSION_TAG, instance.event_log_storage
+    latest = storage.get_latest_tags_by_partition(key, _TYPES.ASSET_MATERIALIZATION, [name])
+    return {partition for partition, found in latest.items() if found[name].endswith(_PARTIAL)}
+
+
+def plan_partition(context: dg.AssetExecutionContext, key: dg.AssetKey, partition: str) -> None:
+    """A partition turns red only if a run that failed had planned it."""
+    event = dg.DagsterEvent.build_asset_materialization_planned_event(
+        context.job_name,
+        context.get_step_execution_context().step.key,
+        AssetMaterializationPlannedData(key, partition),
+    )
+    context.instance.report_dagster_event(event, context.run.run_id, logging.DEBUG)
 
 
 class Provenance:

@@ -12,6 +12,8 @@ from dbt_assets.orchestration.checks import Check
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.settings import Job
 
+GRAPH_JOB = "__ASSET_JOB"  # of the runs that are launched from the asset graph
+
 # A Python asset runs when its own parents are sound, whatever else has failed in their step.
 EXECUTOR = dg.in_process_executor.configured(
     {"step_dependency_config": {"require_upstream_step_success": False}}, name="in_process"
@@ -51,6 +53,13 @@ class Jobs:
             return project.calendar.key(moment or now())
         return None
 
+    def touches(self, run: dg.DagsterRun) -> bool:
+        """Whether a run builds or checks any of the project."""
+        selected = {*(run.asset_selection or ()), *(run.asset_check_selection or ())}
+        if not selected:
+            return run.job_name in self.jobs or run.job_name == GRAPH_JOB
+        return not selected.isdisjoint([*self.project.buildable, *self.checks])
+
     def _add(self, job: Job) -> None:
         project = self.project
         if job.name is None or job.name in (*self.jobs, project.name):
@@ -60,14 +69,16 @@ class Jobs:
         if not any(subset):
             fix = "Try its selection with `dbt-assets ls`."
             raise ProjectError(f"The job '{job.name}' selects nothing.", job.where, fix)
+        threads = {"threads": job.threads or project.parsed.threads}  # the Launchpad hides a null
         tags = {"dagster/retry_strategy": "FROM_ASSET_FAILURE"}
         self.jobs[job.name] = dg.define_asset_job(
             job.name,
             subset.as_selection(),
-            config={"ops": {project.name: {"config": job.config}}},
+            config={"ops": {project.name: {"config": job.config | threads}}},
             description=job.description,
             executor_def=EXECUTOR,
-            run_tags=tags | ({"dagster/max_retries": str(job.retries)} if job.retries else {}),
+            # Not `run_tags`, which a launch through the webserver leaves out.
+            tags=tags | ({"dagster/max_retries": str(job.retries)} if job.retries else {}),
         )
         if job.cron:
             self.schedules.append(self._schedule(job, subset))

@@ -2,15 +2,19 @@
 
 | Model | A past partition | The current one |
 |---|---|---|
-| microbatch | exactly its batches | those, the partition before it, and the lookback |
-| with `window_vars` | its start and end as variables | the same, from the partition before it |
+| microbatch | exactly its batches | those, the lookback, and partitions left partial |
+| with `window_vars` | its start and end as variables | the same, from the first one left partial |
 | any other | one increment, unless a load has begun since it ended | one increment |
 """
 
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
+from itertools import dropwhile
 from typing import NamedTuple
+
+import dagster as dg
 
 from dbt_assets.core.errors import DatabaseError, ProjectError
 from dbt_assets.core.events import Result
@@ -19,6 +23,7 @@ from dbt_assets.core.time import Window, floor, parse_time, periods, shift
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.dispatch import materialize
 from dbt_assets.materializations.incremental import starts_afresh
+from dbt_assets.orchestration.internals import partial_partitions
 from dbt_assets.orchestration.partitions import Calendar, joined
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.retries import Attempts
@@ -28,11 +33,13 @@ from dbt_assets.templating.adapter import STRATEGIES
 from dbt_assets.templating.run_scope import RunScope
 
 LOADED_THROUGH = "loaded_through"
+CATCH_UP_TAG = "dbt/catch_up"  # nobody asked for this run's batches, so none may lose rows
 
 
 class Coverage(NamedTuple):
     written: list[Window]  # these got their rows in this run
     complete: list[Window]  # nothing is missing from these, though they may not have changed
+    partial_from: str | None = None  # the first partition that had not ended
 
 
 def check_window_vars(project: DbtProject) -> None:
@@ -49,6 +56,10 @@ def _only_appends(node: Node) -> bool:
     return (strategy == "append" or lacks_key) and not node.config["pre-hook"]
 
 
+def _is_never_refreshed(node: Node) -> bool:
+    return node.config.get("full_refresh") is False
+
+
 def _is_windowed(project: DbtProject, node: Node) -> bool:
     names = project.settings_of(node).window_vars
     return bool(names) and project.is_partitioned(node) and not node.is_microbatch
@@ -58,22 +69,39 @@ class Loads:
     """The runner's task for one Dagster run."""
 
     def __init__(
-        self, project: DbtProject, run_tags: dict[str, str], attempts: Attempts, full_refresh: bool
+        self,
+        project: DbtProject,
+        selected: Iterable[str],
+        context: dg.AssetExecutionContext,
+        attempts: Attempts,
+        full_refresh: bool,
     ) -> None:
         self.project = project
         self.attempts = attempts
+        self.full_refresh = full_refresh
         self.unfinished = attempts.unfinished()
+        self._instance = context.instance
+        self._is_catching_up = CATCH_UP_TAG in context.run.tags
         if calendar := project.calendar:
             self.calendar: Calendar = calendar
-            self.requested = self.window = calendar.requested(run_tags)
+            self.requested = self.window = calendar.requested(context.run.tags)
             # A run that waited past midnight is still the ordinary one that was asked for.
             self.is_current = self.requested.end > attempts.requested_at
             self.is_ordinary = self.is_current and len(periods(self.window, calendar.grain)) == 1
-            if full_refresh:
-                self.window = calendar.history
-            elif self.is_ordinary:
+            if self.is_ordinary:
                 before = shift(self.requested.start, calendar.grain, -1)
                 self.window = Window(before, calendar.history.end)
+            nodes = map(project.nodes.__getitem__, selected)
+            windowed = [node for node in nodes if _is_windowed(project, node)]
+            self._refreshes_windows = full_refresh and not all(map(_is_never_refreshed, windowed))
+            self._vars_window = self._shared_by(windowed)
+
+    def _shared_by(self, windowed: list[Node]) -> Window:
+        """The window that the variables give."""
+        if self._refreshes_windows:
+            return self.calendar.history
+        owed = [w for node in windowed for w in self._partial(node)] if self.is_ordinary else []
+        return Window(min([self.window, *owed]).start, self.window.end)
 
     def variables(self) -> dict[str, str]:
         """For the whole run, so that ephemeral parents, hooks and tests see them too."""
@@ -84,7 +112,7 @@ class Loads:
             if _is_windowed(project, node)
             for name, moment in zip(
                 project.settings_of(node).window_vars or (),
-                (self.window.start, self.window.end),
+                (self._vars_window.start, self._vars_window.end),
                 strict=True,
             )
         }
@@ -112,17 +140,13 @@ class Loads:
     def _microbatch(self, build: Build, failed: list[Window] | None) -> Result:
         grain, begin = build.config["batch_size"], parse_time(build.config["begin"])
         afresh, history = starts_afresh(build), self.calendar.history
-        if failed and not afresh:
-            build.scope.chosen_batches = _batches(build, map(self.calendar.around, failed))
-        elif self.is_ordinary:
-            lookback = max(int(build.config["lookback"]), len(_batches(build, [self.window])) - 1)
-            build.config = build.config | {"lookback": lookback}
-        elif not afresh:
-            build.scope.chosen_batches = _batches(build, [self.window])
-        elif build.existing is None:  # one that is replaced gets every batch, whatever was asked
-            start = begin if self.window.start <= history.start else self.window.start
-            end = max(self.window.end, shift(begin, grain, 1))  # its children need a table
-            build.scope.chosen_batches = _batches(build, [Window(start, end)])
+        stays_whole = build.node.unique_id in self._above_increments
+        if not afresh:
+            self._choose_batches(build, failed, stays_whole)
+        elif not (build.existing or self.is_ordinary or self.full_refresh or stays_whole):
+            wanted = [Window(begin, history.start), self.window]  # no partition is that early
+            first = [Window(begin, shift(begin, grain, 1))]  # its children need a table
+            build.scope.chosen_batches = _batches(build, wanted) or _batches(build, first)
         result = materialize(build)
 
         built = [batch.window for batch in result.batches if not batch.error]
@@ -131,15 +155,66 @@ class Loads:
         before_begin = Window(history.start, floor(begin, self.calendar.grain))
         if built and min(built).start <= begin:
             built.append(Window(before_begin.end, max(begin, before_begin.end)))
-        result.details["coverage"] = Coverage(joined(built), [before_begin])
+        result.details["coverage"] = Coverage(joined(built), [before_begin], self._present(build))
         return result
 
+    def _choose_batches(self, build: Build, failed: list[Window] | None, stays_whole: bool) -> None:
+        """For a table that is there."""
+        scope = build.scope
+        asked = _batches(build, map(self.calendar.around, failed) if failed else [self.window])
+        if not failed:
+            holes = self._holes(build.node) if stays_whole else []
+            partial = self._partial(build.node) if self.is_ordinary or holes else []
+            scope.unasked_batches = _batches(build, holes + partial)
+        if self._is_catching_up:
+            scope.chosen_batches, scope.unasked_batches = [], scope.unasked_batches + asked
+        elif failed or not self.is_ordinary:
+            scope.chosen_batches = asked
+        else:
+            lookback = max(int(build.config["lookback"]), len(asked) - 1)
+            build.config = build.config | {"lookback": lookback}
+
+    @cached_property
+    def _above_increments(self) -> set[str]:
+        """A classic model passes for good over rows that reach its parents out of order."""
+        project = self.project
+        return project.parsed.dag.ancestors(
+            {
+                node.unique_id
+                for node in project.nodes.values()
+                if node.materialized == "incremental"
+                and not (node.is_microbatch or _is_windowed(project, node))
+            }
+        )
+
+    def _partial(self, node: Node) -> list[Window]:
+        found = partial_partitions(self._instance, self.project.keys[node.unique_id])
+        return self._windows(found)
+
+    def _holes(self, node: Node) -> list[Window]:
+        """The partitions that have never been built, since the first that has."""
+        built = self._instance.get_materialized_partitions(self.project.keys[node.unique_id])
+        keys = dropwhile(lambda key: key not in built, self.calendar.keys(self.calendar.history))
+        return self._windows(set(keys) - built)
+
+    def _windows(self, keys: set[str]) -> list[Window]:
+        """An asset's history may have keys of another calendar."""
+        calendar = self.calendar
+        return [calendar.window(k, k) for k in calendar.keys(calendar.history) if k in keys]
+
+    def _present(self, build: Build) -> str:
+        return self.calendar.key(build.scope.invocation.started_at)
+
     def _windowed(self, build: Build) -> Result:
+        window = self._vars_window
+        if self._refreshes_windows and not starts_afresh(build):
+            cause = "It has `full_refresh=false`, but this run's window is all of history."
+            raise ProjectError(cause, build.node.where, "Leave it out of the full refresh.")
         result = materialize(build)
         # Many such models apply their window only when `is_incremental()`.
-        is_filtered = self._as_text(self.window.start) in (build.scope.compiled_code or "")
-        written = self.calendar.history if result.rebuilt and not is_filtered else self.window
-        result.details["coverage"] = Coverage([written], [])
+        is_filtered = self._as_text(window.start) in (build.scope.compiled_code or "")
+        written = self.calendar.history if result.rebuilt and not is_filtered else window
+        result.details["coverage"] = Coverage([written], [], self._present(build))
         return result
 
     def _increment(self, build: Build) -> Result:

@@ -9,7 +9,7 @@ from dbt_assets.core.events import Result
 from dbt_assets.core.secrets import scrub
 from dbt_assets.orchestration import metadata, retries
 from dbt_assets.orchestration.checks import Check, evaluation
-from dbt_assets.orchestration.internals import EntityKey, Provenance
+from dbt_assets.orchestration.internals import EntityKey, Provenance, as_partial, plan_partition
 from dbt_assets.orchestration.lineage import ColumnLineage
 from dbt_assets.orchestration.loads import Coverage, Loads
 from dbt_assets.orchestration.partitions import joined
@@ -61,15 +61,22 @@ class Reporter:
 
     def _asset(self, key: dg.AssetKey, result: Result) -> Iterator[AssetEvent]:
         if result.failed and result.batches:
-            # Were these the run's own events, a retry would take the asset for done.
-            events = self._materializations(key, result) if self._specs[key].partitions_def else ()
-            for event in events:
-                self._context.instance.report_runless_asset_event(event)
+            if self._specs[key].partitions_def:
+                self._mark_partitions(key, result)
             yield retries.failed_batches(key, result)
         elif not result.failed and result.status != "skipped":
             yield from self._materializations(key, result)
             self._provenance.stored(key)
             self.sound.add(key)
+
+    def _mark_partitions(self, key: dg.AssetKey, result: Result) -> None:
+        """Were the good ones the run's own events, a retry would take the asset for done."""
+        for event in self._materializations(key, result):
+            self._context.instance.report_runless_asset_event(event)
+        if result.status == "partial success":
+            asked = self._loads.calendar.keys(self._loads.requested)
+            for partition in sorted(self._failed(result).difference(asked)):
+                plan_partition(self._context, key, partition)
 
     def _materializations(
         self, key: dg.AssetKey, result: Result
@@ -77,25 +84,32 @@ class Reporter:
         spec = self._specs[key]
         tags, message = self._provenance.tags(spec), scrub(result.message or "").partition("\n")[0]
         partitions = self._partitions(key, result) if spec.partitions_def else [None]
+        partial = result.details.get("coverage", Coverage([], [])).partial_from
         for partition in partitions:
             # Pages show the last event, and a long history need not repeat the SQL.
             found = _metadata(result, self._lineage) if partition == partitions[-1] else None
-            yield dg.AssetMaterialization(key, message or None, found, partition, tags)
+            own = as_partial(tags) if partial and partition and partition >= partial else tags
+            yield dg.AssetMaterialization(key, message or None, found, partition, own)
 
     def _partitions(self, key: dg.AssetKey, result: Result) -> list[Any]:
         """Those asked for, those written to, and any that were missing and no longer are."""
         calendar, requested = self._loads.calendar, self._loads.requested
         coverage = result.details.get("coverage", Coverage([], []))
         written, complete = (
-            {key for window in windows for key in calendar.keys(window)} for windows in coverage
+            {key for window in windows for key in calendar.keys(window)}
+            for windows in (coverage.written, coverage.complete)
         )
         found = written | set(calendar.keys(requested))
         if (others := sorted(complete - found)) and not result.rebuilt:
             instance = self._context.instance
             statuses = instance.get_status_by_partition(key, others, calendar.definition) or {}
             others = [k for k in others if not (s := statuses.get(k)) or s.name != "MATERIALIZED"]
+        return sorted({*found, *others} - self._failed(result))
+
+    def _failed(self, result: Result) -> set[str]:
+        calendar = self._loads.calendar
         failed = joined(calendar.around(batch.window) for batch in result.batches if batch.error)
-        return sorted({*found, *others} - {k for window in failed for k in calendar.keys(window)})
+        return {key for window in failed for key in calendar.keys(window)}
 
 
 def _contract_verdict(result: Result) -> Result | None:

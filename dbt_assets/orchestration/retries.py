@@ -39,6 +39,8 @@ class Attempts:
         """The batches that failed, of the assets whose other batches were built."""
         found: dict[dg.AssetKey, list[Window]] = {}
         for run_id in reversed(self.earlier):
+            for data in self._events(run_id, _TYPES.ASSET_MATERIALIZATION) if found else ():
+                found.pop(data.materialization.asset_key, None)
             for data in self._events(run_id, _TYPES.ASSET_OBSERVATION):
                 note = data.asset_observation
                 if spans := note.metadata.get(FAILED_BATCHES):

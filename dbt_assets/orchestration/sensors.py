@@ -18,7 +18,8 @@ from dbt_assets.core.time import Window, now
 from dbt_assets.core.values import digest
 from dbt_assets.orchestration.checks import evaluation
 from dbt_assets.orchestration.internals import RANGE_TAGS
-from dbt_assets.orchestration.jobs import Jobs, Subset
+from dbt_assets.orchestration.jobs import GRAPH_JOB, Jobs, Subset
+from dbt_assets.orchestration.loads import CATCH_UP_TAG
 from dbt_assets.orchestration.partitions import joined
 from dbt_assets.orchestration.settings import Sensor
 from dbt_assets.run.freshness import FreshnessRun
@@ -171,6 +172,7 @@ class Sensors:
         subset = self._downstream(context.instance, start)
         if not any(subset):
             return []
+        tags = span and {**dict(zip(RANGE_TAGS, span, strict=True)), CATCH_UP_TAG: "true"}
         return [
             dg.RunRequest(
                 run_key=key,
@@ -178,7 +180,7 @@ class Sensors:
                 asset_selection=subset.assets,
                 asset_check_keys=subset.checks,
                 partition_key=None if span else self.jobs.partition_key(subset),
-                tags=dict(zip(RANGE_TAGS, span, strict=True)) if span else None,
+                tags=tags,
             )
         ]
 
@@ -194,11 +196,11 @@ class Sensors:
 
     def _is_building(self, context: Context) -> bool:
         """Its runs do not pile up: what is found meanwhile goes into the next one."""
-        since = now() - LONGEST_WAIT
-        running = dg.RunsFilter(
-            job_name=self.jobs.whole.name, statuses=_UNFINISHED, created_after=since
+        running = dg.RunsFilter(statuses=_UNFINISHED, created_after=now() - LONGEST_WAIT)
+        return any(
+            run.job_name in (self.jobs.whole.name, GRAPH_JOB) and self.jobs.touches(run)
+            for run in context.instance.get_runs(running)
         )
-        return bool(context.instance.get_runs(running, limit=1))
 
 
 def _observe(invocation: Invocation, source: Node, context: Context) -> tuple[Any, ...]:

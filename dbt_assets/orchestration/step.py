@@ -30,7 +30,6 @@ FAILURES_SHOWN = 10
 CONFIG_SCHEMA = {
     "full_refresh": dg.Field(bool, False, description="Build incremental models afresh."),
     "vars": dg.Field(dict, {}, description="Variables, as in `--vars`."),
-    "threads": dg.Field(dg.Noneable(int), None, description="Default: the profile's."),
     "publish_after_tests": dg.Field(
         dg.Noneable(bool), None, description="Keep the old rows if a check fails."
     ),
@@ -45,6 +44,7 @@ def assets_definition(
 ) -> dg.AssetsDefinition:
     check_window_vars(project)
     resource_key = f"{project.name}_run"
+    threads = dg.Field(dg.Noneable(int), project.parsed.threads, description="Nodes at a time.")
 
     @dg.resource(description="Cancels the SQL of a run that is terminated.")
     def cleanup(context: dg.InitResourceContext) -> Iterator[ExitStack]:
@@ -60,7 +60,7 @@ def assets_definition(
         check_specs=[check.spec for check in checks.values()],
         can_subset=True,
         backfill_policy=dg.BackfillPolicy.single_run(),
-        config_schema=CONFIG_SCHEMA,
+        config_schema=CONFIG_SCHEMA | {"threads": threads},
         resource_defs={resource_key: cleanup},
         op_tags={"dagster/kind/dbt": ""},
         allow_arbitrary_check_specs=True,  # those on sources
@@ -95,10 +95,12 @@ class Step:
         attempts = Attempts(context.instance, context.run)
         selected = {*context.selected_asset_keys, *context.selected_asset_check_keys}
         self.finished = {k: v for k, v in attempts.finished().items() if k in selected}
+        if selected <= self.finished.keys():  # what failed was a hook, which runs with the nodes
+            self.finished = {}
         selected -= self.finished.keys()
         self.assets = {n.unique_id: key for key, n in project.buildable.items() if key in selected}
         self.checks = {c.node.unique_id: c for key, c in checks.items() if key in selected}
-        self.loads = Loads(project, dict(context.run.tags), attempts, self.config["full_refresh"])
+        self.loads = Loads(project, self.assets, context, attempts, self.config["full_refresh"])
 
     def events(self) -> Iterator[Any]:
         # Dagster has planned these again, and would show them as failed were they not reported.

@@ -3,11 +3,12 @@
 import random
 from datetime import timedelta
 
+import dagster as dg
 import pytest
 
 from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.time import now
-from dbt_assets.orchestration import partitions
+from dbt_assets.orchestration import internals, partitions
 from tests.support.instance import day, key
 
 EVENTS = "{{ source('raw', 'events') }}"
@@ -21,8 +22,8 @@ def fill(project, days, bad=()):
     )
 
 
-def microbatch(project, begin, size="day", name="batches"):
-    config = f"event_time='happened', batch_size='{size}', begin='{day(begin)}'"
+def microbatch(project, begin, size="day", name="batches", more=""):
+    config = f"event_time='happened', batch_size='{size}', begin='{day(begin)}'{more}"
     project.write(
         {
             f"models/{name}.sql": "{{ config(materialized='incremental',"
@@ -131,6 +132,7 @@ def test_a_retry_of_a_first_build_fills_its_hole(project, dagster):
     fill(project, range(6), bad=[4])
     microbatch(project, 5)
     failed = dagster.launch(succeeds=False)
+    assert dagster.partitions("batches") == green(*range(6)) | {day(4): "FAILED"}
     fill(project, range(6))
     dagster.retry(failed)
     assert ids(project, "batches") == list(range(6))
@@ -174,6 +176,14 @@ def test_a_retry_does_not_append_again(project, dagster):
     assert ids(project, "blind") == [1]
 
 
+def test_a_retry_runs_the_hook_that_failed(project, dagster):
+    fill(project, [1])
+    project.configure({"on-run-end": "select nothing"})
+    project.write({"models/blind.sql": APPENDS})
+    dagster.retry(dagster.launch(succeeds=False), succeeds=False, whole_step=True)
+    assert ids(project, "blind") == [1]
+
+
 def test_a_load_that_fails_is_not_remembered(project, dagster):
     fill(project, [1])
     project.write({"models/blind.sql": APPENDS + "{{ config(post_hook=var('hook', [])) }}"})
@@ -211,3 +221,110 @@ def test_a_subset_runs_without_a_key(project, dagster):
     project.write({"models/blind.sql": APPENDS, "models/child.sql": child})
     dagster.launch(assets=["blind"])
     assert day(0) in dagster.launch(assets=["child"]).partitions("child")
+
+
+WINDOWED = (
+    "{{ config(materialized='incremental', meta={'dagster': {'window_vars': ['a', 'b']}}) }}"
+    f" select id, happened from {EVENTS}"
+    " where happened >= '{{ var('a') }}' and happened < '{{ var('b') }}'"
+)
+WATERMARK = (
+    "{{ config(materialized='incremental') }} select id, happened from {{ ref('batches') }}"
+    " {% if is_incremental() %}where happened > (select max(happened) from {{ this }}){% endif %}"
+)
+
+
+def test_a_full_refresh_keeps_the_history_of_a_model_that_refuses_it(project, dagster):
+    fill(project, range(6))
+    microbatch(project, 5, more=", full_refresh=false")
+    delete = "{% if is_incremental() %}delete from {{ this }} where happened >= '{{ var('a') }}'"
+    hook = f'{{{{ config(full_refresh=false, pre_hook="{delete}{{% endif %}}") }}}}'
+    project.write({"models/days.sql": WINDOWED + hook})
+    dagster.launch(day(5), day(0))
+    fill(project, range(2))  # the source's old rows have expired
+    dagster.launch(config={"full_refresh": True})
+    assert ids(project, "batches") == ids(project, "days") == list(range(6))
+
+    project.write({"models/other.sql": WINDOWED + "{{ config(unique_key='id') }}"})
+    refused = dagster.launch(config={"full_refresh": True}, succeeds=False)
+    assert "Leave it out of the full refresh" in refused.log
+    assert ids(project, "days") == list(range(6))
+
+
+def test_a_day_that_was_built_before_it_ended_gets_finished(project, dagster):
+    fill(project, range(6))
+    microbatch(project, 5)
+    project.write({"models/days.sql": WINDOWED + "{{ config(unique_key='id') }}"})
+    dagster.launch(day(5), day(0))
+    for name in ("batches", "days"):
+        assert internals.partial_partitions(dagster.instance, key(name)) == {day(0)}
+        tags = internals.as_partial({"dagster/data_version": "1"})  # as a run four days ago left it
+        event = dg.AssetMaterialization(name, partition=day(4), tags=tags)
+        dagster.instance.report_runless_asset_event(event)
+    project.query(f"insert into {{schema}}.raw_events values (40, '{day(4)} 23:00:00', '1')")
+    dagster.launch()
+    for name in ("batches", "days"):
+        assert ids(project, name) == [*range(6), 40]
+        assert internals.partial_partitions(dagster.instance, key(name)) == {day(0)}
+
+
+def test_catching_up_keeps_history_that_the_source_has_lost(project, dagster):
+    fill(project, [0, 1, 2, 4, 5])
+    microbatch(project, 5)
+    project.run("build")
+    fill(project, range(4))
+    dagster.launch()
+    [request] = dagster.tick("missed_partitions").run_requests
+    dagster.request(request)
+    assert ids(project, "batches") == list(range(6))
+    assert dagster.partitions("batches") == green(*range(6))
+
+
+def test_a_first_backfill_loads_what_is_before_the_calendar(project, dagster):
+    fill(project, range(6))
+    microbatch(project, 5)
+    project.write({"orchestration.yml": {"partitions": {"start": day(3)}}})
+    dagster.launch(day(2))
+    assert ids(project, "batches") == [2, 4, 5]
+
+
+def test_a_classic_child_is_never_loaded_over_a_hole(project, dagster):
+    fill(project, range(6), bad=[3])
+    microbatch(project, 5)
+    project.write({"models/child.sql": WATERMARK})
+    dagster.launch(succeeds=False)
+    dagster.launch(succeeds=False)
+    fill(project, range(6))
+    dagster.launch()
+    assert ids(project, "child") == list(range(6))
+    assert dagster.launch(day(2)).partitions("batches") == [day(2)]
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
+def test_any_order_of_backfills_and_retries_gives_a_full_build(project, dagster, seed):
+    chance, days = random.Random(seed), list(range(6))
+    bad = [chance.choice(days)]
+    fill(project, days, bad)
+    for name, size in (("batches", "day"), ("alone", "day"), ("months", "month")):
+        microbatch(project, 5, size, name)
+    project.write(
+        {
+            "models/child.sql": WATERMARK,
+            "models/blind.sql": APPENDS,
+            "models/days.sql": WINDOWED + "{{ config(unique_key='id') }}",
+        }
+    )
+    cut = chance.randint(2, 4)
+    spans = [(5, cut), (cut - 1, 1), sorted(chance.choices(days[1:], k=2), reverse=True)]
+    chance.shuffle(spans)
+    defs = dagster.load()
+    for first, last in spans:
+        outcome = dagster.launch(day(first), day(last), defs=defs, succeeds=None)
+        if not outcome.run.is_success:
+            fill(project, days)
+            dagster.retry(outcome, whole_step=chance.random() < 0.5)
+    fill(project, days)
+    keyed = ["batches", "alone", "months", "child", "days"]
+    dagster.launch(day(0), defs=defs, assets=keyed)
+    for name in (*keyed, "blind"):
+        assert ids(project, name) == days, name

@@ -47,6 +47,13 @@ def test_new_rows_build_what_is_downstream_once(project, dagster):
     assert project.rows("orders", "id") == [(1,), (2,)]
 
 
+def test_a_sensor_waits_for_a_run_from_the_asset_graph(project, dagster):
+    project.source("orders", "id int", [(1,)])
+    project.write({"models/m.sql": "from {{ source('raw', 'orders') }}"})
+    dagster.instance.create_run_for_job(dagster.load().resolve_implicit_global_asset_job_def())
+    assert "has not finished" in dagster.tick("new_rows").skip_message
+
+
 def test_a_locked_file_loses_no_run(project, dagster):
     project.source("orders", "seen timestamp", [("2020-01-01 00:00:00",)], config=FRESHNESS)
     project.write({"models/m.sql": "from {{ source('raw', 'orders') }}"})

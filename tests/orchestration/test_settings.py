@@ -57,7 +57,8 @@ def test_a_scheduled_job_takes_its_selection_and_options(project, dagster):
         "Pacific/Auckland",
         "RUNNING",
     )
-    assert defs.resolve_job_def("nightly").run_tags["dagster/max_retries"] == "2"
+    nightly = defs.resolve_job_def("nightly")  # the webserver launches it with `tags`
+    assert nightly.tags["dagster/max_retries"] == nightly.run_tags["dagster/max_retries"] == "2"
     moment = datetime.now(timezone(timedelta(hours=13)))
     context = dg.build_schedule_context(
         dagster.instance, moment, repository_def=defs.get_repository_def()

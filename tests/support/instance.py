@@ -103,7 +103,7 @@ class Dagster:
         run = self.instance.create_run_for_job(job, run_config=run_config, tags=tags, **lineage)
         result = execute_run(InMemoryJob(job), run, self.instance)
         outcome = Outcome(self.instance, self.instance.get_run_by_id(run.run_id), result)
-        assert result.success == succeeds, outcome.log
+        assert succeeds in (None, result.success), outcome.log
         return outcome
 
 
