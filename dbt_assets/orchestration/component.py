@@ -30,6 +30,8 @@ class DbtAssetsComponent(dg.Component, dg.Model, dg.Resolvable):
     selector: str | None = None
     enabled: bool | None = None
     failing_rows: int | None = None
+    publish_after_tests: bool | None = None
+    skip_unchanged: bool | None = None
     partitions: dict[str, Any] | None = None
     schedule: dict[str, Any] | None = None
     jobs: list[dict[str, Any]] | None = None
