@@ -44,12 +44,16 @@ class Relation(Struct, frozen=True):
     Table: ClassVar[str] = "table"
     View: ClassVar[str] = "view"
     MaterializedView: ClassVar[str] = "materialized_view"
+    CTE: ClassVar[str] = "cte"
+    External: ClassVar[str] = "external"
 
     def __str__(self) -> str:
         if self.row_filter is None:
             return self.render()
         rows = f"select * from {self.render()} where {self.row_filter}"
         return unnamed_subquery(rows, self.include(database=False, schema=False).render())
+
+    render_limited = __str__
 
     def __repr__(self) -> str:
         return f"<Relation {self.render()}>"
@@ -99,6 +103,18 @@ class Relation(Struct, frozen=True):
         return replace(self, **{k: v for k, v in known if k in self.__struct_fields__})
 
     replace = incorporate
+
+    def create(
+        self,
+        database: str | None = None,
+        schema: str | None = None,
+        identifier: str | None = None,
+        type: str | None = None,
+        **policies: Any,
+    ) -> "Relation":
+        """Another relation, which is quoted as this one is."""
+        parts = database or None, schema or None, identifier or None
+        return Relation(*parts, type, self.quote_policy, quotes=self.quotes).incorporate(**policies)
 
     def replace_path(self, **parts: str | None) -> "Relation":
         return self.incorporate(parts)

@@ -23,17 +23,7 @@ class _Relations:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-
-    def create(
-        self,
-        database: str | None = None,
-        schema: str | None = None,
-        identifier: str | None = None,
-        type: str | None = None,
-        **policies: Any,
-    ) -> Relation:
-        relation = self._engine.relation(database or None, schema or None, identifier or None, type)
-        return relation.incorporate(**policies)
+        self.create = engine.relation().create
 
     def get_default_quote_policy(self) -> Policy:
         return self._engine.quote_policy

@@ -28,6 +28,7 @@ def test_relations_and_columns(project):
         f"{RELATION}.type == {RELATION}.Table and {RELATION}.can_be_renamed": True,
         f"{RELATION} is mapping and {RELATION}.matches(schema='s')": True,
         "api.Relation.create(schema='s', quote_policy={'schema': false}) | string": "s",
+        f"{RELATION}.create(schema='a', identifier='b').render_limited()": '"a"."b"',
         "api.Column('a', 'numeric', none, 5, 1).data_type": "numeric(5,1)",
         "api.Column.from_description('a', 'varchar(5)').string_size()": 5,
         "adapter.quote('a\"b')": '"a""b"',
