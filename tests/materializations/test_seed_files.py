@@ -108,6 +108,11 @@ def test_a_declared_timestamp_keeps_its_instant(read, written):
     assert read(f"at\n{written}", at="timestamptz")[1] == [[written]]
 
 
+def test_merged_headings_above_the_header_are_left_out(read):
+    clean = "id,name,net,tax\n1,a,2,3\n"
+    assert read("Part,,Price,\n" + clean) == read(clean)
+
+
 def test_what_may_not_be_meant_is_named(read):
     notes = []
     kinds, rows = read('a,a,\n"1,5",2,3\n,,\n', notes)

@@ -81,7 +81,8 @@ def _header_position(rows: Sequence[_Row]) -> int:
     if is_set_apart and (is_narrow or len(title[0].cells) != len(header.cells)):
         is_one_column = all(len(row.cells) == 1 for row in title) and not _names_values(body)
         return 0 if is_one_column and " " not in title[0].cells[0] else start
-    return start if is_narrow and _names_values(body) else 0
+    is_sparse = all(2 * len(row.filled) <= widest for row in title)  # such as merged headings
+    return start if is_sparse and _names_values(body) else 0
 
 
 def _names_values(body: Sequence[_Row]) -> bool:
