@@ -44,7 +44,7 @@ def _doubts(tree: exp.Expr, known: set[tuple[str, ...]], steady: Collection[str]
             if _name(part) not in known and not _is_cte(part):
                 yield f"it names {'.'.join(_name(part))} without ref or source"
         elif isinstance(part, exp.Anonymous):
-            is_qualified = isinstance(part.parent, exp.Dot) or getattr(part.parent, "db", "")
+            is_qualified = isinstance(part.parent, exp.Dot) or _has_schema(part.parent)
             name = part.name.lower()
             if _UNSTEADY.fullmatch(name) or is_qualified or name not in steady:
                 yield f"it calls {name}, which may give another result each time"
@@ -64,6 +64,10 @@ def _doubts(tree: exp.Expr, known: set[tuple[str, ...]], steady: Collection[str]
             yield "it reads a session's variable"
         elif isinstance(part, (exp.DML, exp.Command, exp.Into)):
             yield "it is more than a query"
+
+
+def _has_schema(part: exp.Expr | None) -> bool:
+    return isinstance(part, exp.Table) and bool(part.db)
 
 
 def _name(table: exp.Table) -> tuple[str, ...]:

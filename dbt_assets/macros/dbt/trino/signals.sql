@@ -1,8 +1,15 @@
-{# By itself, `checksum` takes a NULL field for a zero. #}
+{# `checksum` is a sum, and so is its hash of a row: values swapped between rows would pass. #}
 {% macro trino__row_digest_sql(relation, columns, is_source) -%}
-select count(*), checksum(row(
+select count(*), checksum(md5(to_utf8(json_format(cast(array[
     {%- for column in columns -%}
-        {{ column.quoted }}, {{ column.quoted }} is null{{ ', ' if not loop.last }}
+        {%- if column.data_type.startswith(('array', 'map', 'row', 'json')) -%}
+            json_format(cast({{ column.quoted }} as json))
+        {%- elif column.data_type == 'varbinary' -%}
+            to_hex({{ column.quoted }})
+        {%- else -%}
+            cast({{ column.quoted }} as varchar)
+        {%- endif -%}
+        {{ ', ' if not loop.last }}
     {%- endfor -%}
-)) from {{ relation }}
+] as json))))) from {{ relation }}
 {%- endmacro %}
