@@ -76,13 +76,13 @@ ROWS = [
     *(_versus("commands", f"`{name}`, 500 models", 3, name) for name in (*COMMANDS, "clean")),
     _versus("commands", "`docs generate --no-lineage`, 500 models", 5, "docs"),
     _versus("commands", "`docs generate` with column lineage", 3, "docs with lineage"),
-    _versus("seed-postgres", "A seed of 1,000,000 rows, PostgreSQL", 20),
     _growth("build", 500, 5000, "`build`"),
     _growth("materialize", 500, 5000, "`materialize`"),
     _growth("chain", 200, 2000, "`materialize`, a chain"),
     _growth("fan-in", 100, 500, "`materialize`, a fan-in"),
     _growth("partitions", 20, 100, "`materialize`, three years of partitions"),
     *_builds(2000, 10),
+    _versus("seed-postgres", "A seed of 1,000,000 rows, PostgreSQL", 20),
     _materialize(2000, 10),
 ]
 COMPARED = {

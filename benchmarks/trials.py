@@ -141,7 +141,7 @@ TRIALS = {
     "develop": Trial(develop, layered, 2000, 1.6),
     "commands": Trial(other_commands, layered, 500, 2.5),
     "seed-duckdb": Trial(build_once, projects.large_seed, 1_000_000, 0.7),
-    "seed-postgres": Trial(build_once, projects.large_seed, 1_000_000, 2.5, on_postgres=True),
+    "seed-postgres": Trial(build_once, projects.large_seed, 1_000_000, 8, on_postgres=True),
     "microbatch": Trial(build_days, lambda days: projects.microbatches(), 365, 0.7),
     "large-tables": Trial(build_changed_rows, projects.large_tables, 10_000_000, 1.2),
     "materialize-20": Trial(materialize, layered, 20, 0.5),

@@ -39,7 +39,7 @@ class Warehouse(ABC):
             "select table_name from information_schema.tables"
             f" where table_schema = '{SCHEMA}' and table_name not like 'dbt_assets_%'"
         )
-        summary = f"select count(*) || ' ' || sum({self.hash_function}(cast(t as varchar))) from"
+        summary = f"select concat(count(*), ' ', sum({self.hash_function}(t::varchar))) from"
         with closing(self.connect()) as connection:
             return {
                 name: connection.execute(f"{summary} {SCHEMA}.{name} as t").fetchone()[0]
