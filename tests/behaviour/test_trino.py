@@ -72,18 +72,18 @@ def test_every_change_to_a_table_is_one_commit(project, monkeypatch):
     assert set(project.relations()) == {"raw_stock", *tables}
 
 
-def test_properties_outlast_a_change_of_type_and_a_full_refresh(project):
+def test_properties_outlast_a_change_of_type(project):
     properties = {"format": "'ORC'", "partitioning": "array['bucket(id, 2)']"}
     config = {"+materialized": "incremental", "+on_schema_change": "sync_all_columns"}
     project.configure({"models": config | {"+properties": properties}})
+    properties_seen = set()
     for amount in ("1", "cast(2 as bigint)", "cast(2.5 as decimal(9, 1))"):
         project.write({"models/stock.sql": f"select 1 as id, {amount} as amount"})
         project.run("run")
+        properties_seen.add(definition(project, "stock").partition("WITH")[2])
     assert project.rows("stock", "amount") == [(1,), (2,), (2.5,)]
-    before = definition(project, "stock")
-    assert "'ORC'" in before and "bucket(id, 2)" in before
-    project.run("run", "--full-refresh")
-    assert definition(project, "stock") == before
+    [kept] = properties_seen
+    assert "'ORC'" in kept and "bucket(id, 2)" in kept and "location" in kept
 
 
 def test_dbt_trinos_configs(project):

@@ -12,7 +12,7 @@ _TOKEN = re.compile(
 )
 _HAS_ROUTINE = re.compile(r"(with|create( or replace)?) function\b")
 _SECURITY = re.compile(r"\s(SECURITY (?:DEFINER|INVOKER) AS)\n")
-_PROPERTY = re.compile(r"^   (\w+ = (?:'[^']*'|[^'\n])+?),?$", re.MULTILINE)
+_PROPERTY = re.compile(r"^   (\w+) = ((?:'[^']*'|[^'\n])+?),?$", re.MULTILINE)
 
 Row = Sequence[str | None]
 
@@ -54,11 +54,16 @@ def view_parts(connection: Connection, view: Relation) -> tuple[str, str]:
 
 
 def rewrite(connection: Connection, table: Relation, query: str, like: Relation) -> str:
-    """One statement that gives a table new rows and columns, and the properties of `like`."""
-    listed = definition(connection, like).rpartition("\nWITH (\n")[2]
-    properties = [text for text in _PROPERTY.findall(listed) if not text.startswith("location ")]
-    clause = f" with ({', '.join(properties)})" if properties else ""
-    return f"create or replace table {table.render()}{clause} as\n{query}"
+    """One statement that gives a table new rows, and all properties of `like` but its location."""
+    own = _properties(connection, table)
+    wanted = own if like == table else _properties(connection, like)
+    properties = wanted | {name: own[name] for name in own.keys() & {"location"}}
+    listed = ", ".join(map(" = ".join, properties.items()))
+    return f"create or replace table {table.render()} {listed and f'with ({listed})'} as\n{query}"
+
+
+def _properties(connection: Connection, table: Relation) -> dict[str, str]:
+    return dict(_PROPERTY.findall(definition(connection, table).rpartition("\nWITH (\n")[2]))
 
 
 def rows_as_query(columns: Sequence[tuple[str, str]], rows: Iterable[Row]) -> str:
