@@ -69,7 +69,8 @@ def build_days(side: Side, days: int) -> Steps:
 
 
 def skip_unchanged(side: Side, size: int) -> Steps:
-    side.dbt("build", "--skip-unchanged")
+    for _ in range(2):  # an incremental model has other SQL the second time
+        side.dbt("build", "--skip-unchanged")
     yield "repeated", side.dbt("build", "--skip-unchanged")
 
 
@@ -137,7 +138,7 @@ TRIALS = {
     "bare-500": Trial(bare_sql, layered, 500, 0.2),
     "bare-2000": Trial(bare_sql, layered, 2000, 0.5),
     "bare-postgres": Trial(bare_sql, layered, 500, 0.2, on_postgres=True),
-    "skip-unchanged": Trial(skip_unchanged, layered, 500, 0.2),
+    "skip-unchanged": Trial(skip_unchanged, layered, 500, 0.3),
     "develop": Trial(develop, layered, 2000, 1.6),
     "commands": Trial(other_commands, layered, 500, 2.5),
     "seed-duckdb": Trial(build_once, projects.large_seed, 1_000_000, 0.7),
