@@ -156,8 +156,8 @@ class Connection(ABC):
 
     def replace(self, staged: Relation, existing: Relation, own_views: OwnViews) -> None:
         """`swap`, keeping the views that read `existing`, or refusing if one cannot be kept."""
-        self.swap(staged, existing)
-        self.keep_views(existing, own_views)
+        with self.remaking(existing, own_views):
+            self.swap(staged, existing)
 
     @contextmanager
     def remaking(self, existing: Relation, own_views: OwnViews) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""The example, through Dagster, gives the same tables on T-SQL as it does on DuckDB."""
+"""The example, through Dagster, gives the same tables on T-SQL and Trino as it does on DuckDB."""
 
 import shutil
 from importlib.resources import files
@@ -12,7 +12,7 @@ MARTS = ("customers", "daily_revenue", "product_sales")
 
 
 @pytest.mark.slow
-@pytest.mark.engines(*TSQL)
+@pytest.mark.engines(*TSQL, "trino")
 def test_the_example_is_materialized_twice(project, tmp_path, monkeypatch):
     monkeypatch.setenv("DAGSTER_HOME", "")  # so that what `materialize` sets is undone
     with DuckDB().scratch(tmp_path) as target:

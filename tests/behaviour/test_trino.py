@@ -4,7 +4,6 @@ import base64
 import hmac
 import json
 import os
-import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,16 +11,12 @@ from datetime import datetime
 from unittest.mock import patch
 
 import pytest
-from click.testing import CliRunner
 
-from dbt_assets.cli import cli
 from dbt_assets.core.errors import DatabaseError
 from dbt_assets.engines.trino import lease, statements
 from dbt_assets.engines.trino.connection import TrinoConnection
 from dbt_assets.run.runner import Run
-from tests.support.project import Project
 from tests.support.trino_cluster import LOGINS_VARIABLE
-from tests.warehouses.duckdb import DuckDB
 
 pytestmark = pytest.mark.engines("trino")
 TABLE = "{{ config(materialized='table') }} "
@@ -271,23 +266,3 @@ def test_logins(project):
         project.configure_target(**secure | by_password | wrong)
         output = project.run("debug", exits=1).output
         assert says in output and project.target["password"] not in output
-
-
-@pytest.mark.slow
-def test_the_example_gives_duckdbs_rows_through_dagster(project, tmp_path):
-    local = {"type": "duckdb", "path": str(tmp_path / "shop.duckdb"), "schema": "main"}
-    built = []
-    for warehouse, target in (DuckDB(), local), (project.warehouse, project.target):
-        shop = Project(tmp_path / target["type"], warehouse, target)
-        profile = shop.read("profiles.yml")
-        shutil.rmtree(shop.root)
-        assert CliRunner().invoke(cli, ["init", str(shop.root)]).exit_code == 0
-        shop.write({"profiles.yml": profile})
-        for _ in range(2):
-            shop.run("materialize")
-        tables = {}
-        for name in shop.relations().keys() - {"dbt_assets_ledger"}:
-            columns = [c for c in shop.columns(name) if c != "loaded_at" and c[:4] != "dbt_"]
-            tables[name] = shop.rows(name, ", ".join(columns))
-        built.append(tables)
-    assert built[0] == built[1] and all(built[0].values()) and "daily_revenue" in built[0]

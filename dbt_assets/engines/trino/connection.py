@@ -160,10 +160,6 @@ class TrinoConnection(ServerConnection):
             return
         self.drop(staged)
 
-    def replace(self, staged: Relation, existing: Relation, own_views: OwnViews) -> None:
-        with self.remaking(existing, own_views):
-            self.swap(staged, existing)
-
     @contextmanager
     def remaking(self, existing: Relation, own_views: OwnViews) -> Iterator[None]:
         before = self.columns(existing)
