@@ -42,6 +42,7 @@ _READ_ONLY_BY = {
         "snapshot": "strategy updated_at check_cols hard_deletes invalidate_hard_deletes",
         "function": "volatility",
         "model": "access",
+        "incremental": "on_schema_change",
         "microbatch": "batch_size",
     }.items()
     for key in keys.split()
@@ -50,7 +51,7 @@ _READ_ONLY_BY = {
 
 
 def checked_config(node: Node, config: Config) -> Config:
-    readers = (None, node.kind, config.get("incremental_strategy"))
+    readers = (None, node.kind, config.get("materialized"), config.get("incremental_strategy"))
     read = {key: value for key, value in config.items() if _READ_ONLY_BY.get(key) in readers}
     for key, (shape, types) in _SHAPES.items():
         if (value := read.get(key)) and not isinstance(value, types):

@@ -33,5 +33,5 @@ def _candidates(model: Node, tests: Iterable[Node]) -> Iterator[list[str]]:
             unique.update(map(str, as_list(columns)))
         elif metadata["name"] == "not_null":
             not_null.add(str(arguments.get("column_name")))
-    yield sorted(unique & not_null)[:1]
+    yield sorted(unique & not_null)
     yield sorted(unique)

@@ -98,7 +98,9 @@ def test_as_bool_converts_only_what_the_whole_expression_gives(project):
 
 def test_a_config_of_another_kind_of_node_can_hold_anything(project):
     project.configure({"seeds": {"+batch_size": 200}})
-    own = "{{ config(batch_size=50, severity='high', strategy={'a': 1}, where=['a']) }} select 1"
+    own = (
+        "{{ config(batch_size=50, on_schema_change='x', strategy={'a': 1}, where=['a']) }} select 1"
+    )
     project.write({"seeds/s.csv": "id\n1\n", "models/m.sql": own})
     assert [project.node(name).config["batch_size"] for name in "sm"] == [200, 50]
 
