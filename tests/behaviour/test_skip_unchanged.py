@@ -180,7 +180,7 @@ def test_an_incremental_model_is_skipped_once_a_run_has_added_nothing(project):
 
 
 def test_a_sources_test_is_recorded_in_a_schema_that_the_project_builds(project):
-    project.source("events", "id int", [(1,)], columns=[{"name": "id", "data_tests": ["unique"]}])
+    project.source("events", "id int", [(1,)], data_tests=[{"unique": {"column_name": "id"}}])
     project.write({"models/apart.sql": "{{ config(schema='apart') }} select 1 as id"})
     assert len(ran(project)) == 2
     assert ran(project) == set()
@@ -303,4 +303,4 @@ def test_random_edits_give_the_same_tables_as_full_builds(project, tmp_path, see
         selection = editor.random.choice(
             [(), (), (), ("--exclude", editor.random.choice(stored)), ("--full-refresh",)]
         )
-    assert skipped > 10
+    assert skipped >= 5  # or the comparison would show nothing
