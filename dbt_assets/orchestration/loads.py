@@ -210,9 +210,14 @@ class Loads:
         if self._refreshes_windows and not starts_afresh(build):
             cause = "It has `full_refresh=false`, but this run's window is all of history."
             raise ProjectError(cause, build.node.where, "Leave it out of the full refresh.")
-        result = materialize(build)
         # Many such models apply their window only when `is_incremental()`.
-        is_filtered = self._as_text(window.start) in (build.scope.compiled_code or "")
+        is_filtered = self._as_text(window.start) in build.sql
+        is_refreshed = build.existing and build.full_refresh
+        if is_filtered and is_refreshed and self.project.settings.partitions.start is None:
+            cause = f"A full refresh would lose any rows before {self._as_text(window.start)}."
+            fix = "Set `partitions.start` in orchestration.yml to the first day of its history."
+            raise ProjectError(cause, build.node.where, fix)
+        result = materialize(build)
         written = self.calendar.history if result.rebuilt and not is_filtered else window
         result.details["coverage"] = Coverage([written], [], self._present(build))
         return result

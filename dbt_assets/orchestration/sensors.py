@@ -153,7 +153,11 @@ class Sensors:
             found = context.instance.get_status_by_partition(key, keys, calendar.definition) or {}
             names = {state.name for state in found.values() if state}
             if "MATERIALIZED" in names and "IN_PROGRESS" not in names:
-                for gap in joined(calendar.window(k, k) for k in past if not found.get(k)):
+                # A pre-hook would delete what was loaded before the first known partition.
+                is_safe = node.is_microbatch or node.config["unique_key"]
+                first = "" if is_safe else min(k for k, state in found.items() if state)
+                missed = (k for k in past if k >= first and not found.get(k))
+                for gap in joined(calendar.window(k, k) for k in missed):
                     gaps.setdefault(gap, []).append(node.unique_id)
         requests = []
         for gap, models in sorted(gaps.items()):

@@ -211,6 +211,9 @@ def test_window_variables_give_true_backfills(project, dagster):
     dagster.launch()
     assert ids(project, "days") == [0, 1, 4, 5]
     assert dagster.partitions("days") == green(0, 1, 4, 5)
+    refused = dagster.launch(day(3), config={"full_refresh": True}, succeeds=False)
+    assert "Set `partitions.start`" in refused.log
+    project.write({"orchestration.yml": {"partitions": {"start": day(7)}}})
     dagster.launch(day(3), config={"full_refresh": True})
     assert ids(project, "days") == list(range(8))
 
@@ -271,11 +274,12 @@ def test_a_day_that_was_built_before_it_ended_gets_finished(project, dagster):
 def test_catching_up_keeps_history_that_the_source_has_lost(project, dagster):
     fill(project, [0, 1, 2, 4, 5])
     microbatch(project, 5)
-    project.run("build")
+    project.write({"models/days.sql": WINDOWED + "{{ config(pre_hook='select 1') }}"})
+    project.run("build", "-s", "batches")
     fill(project, range(4))
     dagster.launch()
     [request] = dagster.tick("missed_partitions").run_requests
-    dagster.request(request)
+    assert dagster.request(request).built == {"batches"}
     assert ids(project, "batches") == list(range(6))
     assert dagster.partitions("batches") == green(*range(6))
 
