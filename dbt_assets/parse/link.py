@@ -10,6 +10,8 @@ from dbt_assets.core.node import REFABLE, TESTS, Node, Ref
 from dbt_assets.parse.governance import check_node, check_reference
 from dbt_assets.templating.invocation import Invocation
 
+_WORKING_SUFFIXES = ("__dbt_tmp", "__dbt_backup")
+
 
 def link(invocation: Invocation, nodes: list[Node]) -> tuple[list[Node], list[Node]]:
     """The enabled nodes with their parents, and the disabled ones."""
@@ -106,6 +108,11 @@ def _refuse_twins(invocation: Invocation, nodes: Iterable[Node]) -> None:
         if node.kind not in REFABLE or node.is_ephemeral:
             continue
         for alias in filter(None, (node.alias, node.pointer_alias)):
+            if alias.lower().endswith(_WORKING_SUFFIXES):
+                cause = (
+                    f"A table named {alias} would be dropped as the leftover of another's build."
+                )
+                raise ProjectError(cause, node.where, "Give it another name or `alias`.")
             parts = tuple(fold(part or "", True) for part in (node.database, node.schema, alias))
             if (twin := names.setdefault(parts, node)) is not node:
                 relation = invocation.engine.relation_of(node).replace_path(identifier=alias)

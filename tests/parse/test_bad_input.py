@@ -32,6 +32,10 @@ FAULTS = {
         {"models/a.sql": ONE, "models/b.sql": "{{ config(alias='a') }}" + ONE},
         ["models/b.sql:1", "would both build"],
     ),
+    "a working table's name": (
+        {"models/a__dbt_tmp.sql": ONE},
+        ["models/a__dbt_tmp.sql:1", "would be dropped"],
+    ),
     "unknown test": (
         {"models/a.sql": ONE, "models/a.yml": "models:\n- name: a\n  tests: [uniqe]"},
         ["models/a.yml:3", "Did you mean 'unique'?"],

@@ -100,3 +100,14 @@ def test_a_config_among_a_tests_arguments_is_a_config(project):
     project.write({"models/orders.sql": "select 1 as id", "models/orders.yml": described})
     config = project.node("unique_orders_id").config
     assert (config["where"], config["severity"]) == ("id = 1", "warn")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [({"values": "1, 2"}, "not a list"), ({"values": [2, "ID"], "quote": False}, "column itself")],
+)
+def test_values_that_would_accept_any_row_are_refused(project, arguments, cause):
+    column = {"name": "id", "tests": [{"accepted_values": arguments}]}
+    described = {"models": [{"name": "a", "columns": [column]}]}
+    project.write({"models/a.sql": "select 1 as id", "models/a.yml": described})
+    assert cause in project.run("build", exits=1).output

@@ -16,6 +16,11 @@ select * from {{ model }} where {{ column_name }} is null
 
 {# With `not in`, one NULL in the list would pass every row. #}
 {% macro default__test_accepted_values(model, column_name, values, quote=true) -%}
+{%- if not quote and column_name | lower in values | map('lower') -%}
+    {{ exceptions.raise_compiler_error(
+        'The unquoted value ' ~ column_name ~ ' is the column itself, so every row would pass. Remove it, or `quote: false`.'
+    ) }}
+{%- endif -%}
 select {{ column_name }} as value_field, count(*) as n_records
 from {{ model }}
 where {{ column_name }} is not null
@@ -35,6 +40,9 @@ where from_field is not null and not exists (
 
 {# An apostrophe may be doubled already. #}
 {% macro listed_values(values, quote) -%}
+    {%- if values is string -%}
+        {{ exceptions.raise_compiler_error('`values` is text, not a list. Write it like [' ~ values ~ '].') }}
+    {%- endif -%}
     {%- for value in values if value is not none and (quote or value | string | lower != 'null') -%}
         {{ dbt.string_literal(value | string | replace("''", "'") | replace("'", "''")) if quote else value }}
         {{- ', ' if not loop.last -}}
