@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -141,6 +141,10 @@ class Connection(ABC):
     def lock(self, relation: Relation) -> Iterator[None]:
         """Keep other runs from building the relation meanwhile. Readers are not held up."""
         yield
+
+    def lock_to_replace(self, relation: Relation) -> AbstractContextManager[None]:
+        """`lock`, for a build that keeps nothing of the relation: an engine may need less."""
+        return self.lock(relation)
 
     def drop(self, relation: Relation) -> None:
         self.send(f"drop {keyword(relation)} if exists {relation.render()}")

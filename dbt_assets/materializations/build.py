@@ -1,7 +1,7 @@
 """One node being built: the tools that every materialization works with."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from dbt_assets.core.events import Result
@@ -53,6 +53,11 @@ class Build:
         """Where locks are dear, a node that one statement can replace takes one only if it must."""
         is_rebuilt = self.node.materialized in ("view", "table", "seed")
         return self.engine.facts.transactions or not is_rebuilt
+
+    def lock(self) -> AbstractContextManager[None]:
+        if self.node.materialized in ("view", "table", "test"):
+            return self.connection.lock_to_replace(self.relation)
+        return self.connection.lock(self.relation)
 
     def macro(self, name: str, /, *args: Any) -> str:
         return str(self.scope.call(name, *args)).strip()
@@ -134,7 +139,7 @@ class Build:
             self.engine.catalog.add(target)
             self.is_new = True
         else:
-            with nullcontext() if self.locks_first else self.connection.lock(self.relation):
+            with nullcontext() if self.locks_first else self.lock():
                 aside = self.aside(type)
                 reply = create(aside)
                 self.publish(aside)

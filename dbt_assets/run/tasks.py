@@ -34,7 +34,7 @@ def _build_alone(build: Build, materialize: Callable[[Build], Result]) -> Result
     engine = build.engine
     engine.check_name(build.relation)
     # The lock comes before compiling, because `is_incremental()` looks at the table.
-    with build.connection.lock(build.relation) if build.locks_first else nullcontext():
+    with build.lock() if build.locks_first else nullcontext():
         if engine.facts.shared and build.locks_first:
             engine.catalog.refresh(build.relation)
         try:

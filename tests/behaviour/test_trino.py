@@ -13,7 +13,8 @@ from unittest.mock import patch
 import pytest
 
 from dbt_assets.core.errors import DatabaseError
-from dbt_assets.engines.trino import lease, statements
+from dbt_assets.engines import lease
+from dbt_assets.engines.trino import statements
 from dbt_assets.engines.trino.connection import TrinoConnection
 from dbt_assets.run.runner import Run
 from tests.support.trino_cluster import LOGINS_VARIABLE

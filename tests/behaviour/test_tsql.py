@@ -129,8 +129,8 @@ def test_a_function_is_made_and_made_again(project):
         assert project.rows("total") == [(10 * factor,)]
 
 
-@pytest.mark.engines("sqlserver", "babelfish")
 def test_runs_take_turns_at_a_table(project):
+    project.source("t", "id int", [])
     with project.engine() as one, project.engine() as other, ThreadPoolExecutor() as pool:
         table = one.relation(one.database, project.schema, "log")
 

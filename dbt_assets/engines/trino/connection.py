@@ -6,25 +6,23 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from dbt_assets.core.column import Column
 from dbt_assets.core.csv_rows import CsvRows
 from dbt_assets.core.errors import DatabaseError, UnreachableError
-from dbt_assets.core.events import Message
 from dbt_assets.core.relation import Relation, quote
 from dbt_assets.engines.connection import Reply, keyword, literal
 from dbt_assets.engines.server import ServerConnection
 from dbt_assets.engines.trino import statements
-from dbt_assets.engines.trino.lease import Lease
+from dbt_assets.engines.trino.lease import TrinoLease
 from dbt_assets.engines.trino.views import mend_views
 from dbt_assets.engines.views import OwnViews
 
 if TYPE_CHECKING:
     from dbt_assets.engines.trino.engine import Trino
 
-POLL_SECONDS = 1.0
 _PASSING_FAULTS = ("CLUSTER_OUT_OF_MEMORY", "NO_NODES_AVAILABLE", "SERVER_STARTING_UP")
 
 
@@ -38,7 +36,7 @@ class TrinoConnection(ServerConnection):
         self.engine = engine
         self._cursor: Any = None
         self._cancelled = threading.Event()
-        self._leases: dict[Relation, Lease] = {}
+        self._leases: dict[Relation, TrinoLease] = {}
         self._has_answered = False
 
     def send(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
@@ -176,9 +174,9 @@ class TrinoConnection(ServerConnection):
         if not relation.identifier or relation in self._leases:
             yield
             return
-        lease = Lease(relation, self.engine.connect)
+        lease = TrinoLease(relation, self.engine)
         self._cancelled.clear()
-        lease.take(self._clerk, partial(self._wait, relation, []))
+        lease.take(self._clerk, self._cancelled)
         self._leases[relation] = lease
         try:
             yield
@@ -192,14 +190,6 @@ class TrinoConnection(ServerConnection):
     def _clerk(self) -> TrinoConnection:
         """A session for locks and clearing up, which neither `cancel` nor a hook can reach."""
         return self.engine.connect()
-
-    def _wait(self, relation: Relation, announced: list[Relation]) -> None:
-        if not announced:
-            announced.append(relation)
-            text = f"Waiting for another run to finish with {relation}."
-            self.engine.notify(Message("info", text))
-        if self._cancelled.wait(POLL_SECONDS):
-            raise DatabaseError("Cancelled while waiting for another run.")
 
     def _catalog(self, database: str | None) -> str:
         return quote(database or self.engine.database)

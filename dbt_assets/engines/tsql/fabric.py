@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Connection
-from dbt_assets.engines.tsql.connection import TsqlConnection
 from dbt_assets.engines.tsql.engine import Tsql, tsql_facts
+from dbt_assets.engines.tsql.fabric_connection import FabricConnection
 from dbt_assets.engines.tsql.faults import Fault
 from dbt_assets.engines.tsql.settings import TsqlSettings
 
@@ -65,7 +65,7 @@ class Fabric(Tsql):
         return f"set lock_timeout {self.settings.lock_timeout or -1}"
 
     def connect(self) -> Connection:
-        return TsqlConnection(self)
+        return FabricConnection(self)
 
     def create_pool(self) -> sqlalchemy.Engine:
         if not self.settings.host:

@@ -33,7 +33,7 @@ def test_work_is_repeated_only_if_it_is_known_to_be_undone(
 def test_a_type_that_cannot_be_stored_gets_its_substitute(project, warehouse):
     project.write({"models/log.sql": APPENDING})
     refusal = "The data type 'datetime' is not supported in this edition of SQL Server."
-    warehouse.driver.faults.append((" into ", Error.of(24574, refusal)))
+    warehouse.driver.faults.append((r"dbt_query.\* into ", Error.of(24574, refusal)))
     assert "Cast it to datetime2(6)" in project.run("run", exits=1).output
 
 
