@@ -100,7 +100,7 @@ class Loads:
         """The window that the variables give."""
         if self._refreshes_windows:
             return self.calendar.history
-        owed = [w for node in windowed for w in self._partial(node)] if self.is_ordinary else []
+        owed = [window for node in windowed for window in self._owed(node)]
         return Window(min([self.window, *owed]).start, self.window.end)
 
     def variables(self) -> dict[str, str]:
@@ -142,7 +142,7 @@ class Loads:
         afresh, history = starts_afresh(build), self.calendar.history
         stays_whole = build.node.unique_id in self._above_increments
         if not afresh:
-            self._choose_batches(build, failed, stays_whole)
+            self._choose_batches(build, failed)
         elif not (build.existing or self.is_ordinary or self.full_refresh or stays_whole):
             wanted = [Window(begin, history.start), self.window]  # no partition is that early
             first = [Window(begin, shift(begin, grain, 1))]  # its children need a table
@@ -158,14 +158,12 @@ class Loads:
         result.details["coverage"] = Coverage(joined(built), [before_begin], self._present(build))
         return result
 
-    def _choose_batches(self, build: Build, failed: list[Window] | None, stays_whole: bool) -> None:
+    def _choose_batches(self, build: Build, failed: list[Window] | None) -> None:
         """For a table that is there."""
         scope = build.scope
         asked = _batches(build, map(self.calendar.around, failed) if failed else [self.window])
         if not failed:
-            holes = self._holes(build.node) if stays_whole else []
-            partial = self._partial(build.node) if self.is_ordinary or holes else []
-            scope.unasked_batches = _batches(build, holes + partial)
+            scope.unasked_batches = _batches(build, self._owed(build.node))
         if self._is_catching_up:
             scope.chosen_batches, scope.unasked_batches = [], scope.unasked_batches + asked
         elif failed or not self.is_ordinary:
@@ -187,9 +185,13 @@ class Loads:
             }
         )
 
-    def _partial(self, node: Node) -> list[Window]:
-        found = partial_partitions(self._instance, self.project.keys[node.unique_id])
-        return self._windows(found)
+    def _owed(self, node: Node) -> list[Window]:
+        """The partitions that this run builds without being asked."""
+        holes = self._holes(node) if node.unique_id in self._above_increments else []
+        if not (holes or self.is_ordinary):
+            return []
+        partial = partial_partitions(self._instance, self.project.keys[node.unique_id])
+        return holes + self._windows(partial)
 
     def _holes(self, node: Node) -> list[Window]:
         """The partitions that have never been built, since the first that has."""

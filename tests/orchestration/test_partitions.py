@@ -332,3 +332,13 @@ def test_any_order_of_backfills_and_retries_gives_a_full_build(project, dagster,
     dagster.launch(day(0), defs=defs, assets=keyed)
     for name in (*keyed, "blind"):
         assert ids(project, name) == days, name
+
+
+def test_a_window_reaches_back_over_a_hole_above_a_classic_child(project, dagster):
+    fill(project, range(6))
+    windowed = WINDOWED + "{{ config(unique_key='id') }}"
+    project.write({"models/batches.sql": windowed, "models/child.sql": WATERMARK})
+    dagster.launch(day(5))
+    dagster.launch()
+    dagster.launch(day(4), day(2))
+    assert ids(project, "child") == list(range(6))
