@@ -84,6 +84,7 @@ def test_datediff_counts_boundaries(project):
     parts = "year", "quarter", "month", "week", "day", "hour", "minute", "second"
     backwards = -2, -5, -16, -66, -460, -11_027, -661_581, -39_694_889
     saturday, sunday, monday = day("2020-01-04"), day("2020-01-05"), day("2020-01-06")
+    from_monday = project.warehouse.weeks_start_on_monday
     check(
         project,
         {f"dbt.datediff({eve}, {new_year}, '{part}')": int(part != "week") for part in parts}
@@ -93,8 +94,8 @@ def test_datediff_counts_boundaries(project):
         }
         | {
             f"dbt.datediff({eve}, {new_year}, 'millisecond')": 1000,
-            f"dbt.datediff({saturday}, {sunday}, 'week')": 1,
-            f"dbt.datediff({sunday}, {monday}, 'week')": 0,
+            f"dbt.datediff({saturday}, {sunday}, 'week')": int(not from_monday),
+            f"dbt.datediff({sunday}, {monday}, 'week')": int(from_monday),
             f"dbt.datediff({text('2020-01-01')}, {text('2020-03-01')}, 'day')": 60,
         },
     )
@@ -102,10 +103,11 @@ def test_datediff_counts_boundaries(project):
 
 def test_datediff_is_the_difference_of_two_periods_numbers(project):
     sunday = datetime(2017, 1, 1)
+    week_start = sunday + timedelta(days=project.warehouse.weeks_start_on_monday)
     numbers = {
         "quarter": lambda time: time.year * 4 + (time.month - 1) // 3,
         "month": lambda time: time.year * 12 + time.month,
-        "week": lambda time: (time - sunday) // timedelta(weeks=1),
+        "week": lambda time: (time - week_start) // timedelta(weeks=1),
         "hour": lambda time: (time - sunday) // timedelta(hours=1),
     }
     random = Random(1)

@@ -5,6 +5,7 @@ class Warehouse:
     gaps = {}  # tests that must fail here, each with the reason
     types = {}  # this engine's names for the types that tests write
     flags = {}  # for dbt_project.yml
+    weeks_start_on_monday = False  # for `datediff`, as with this engine's dbt adapter
     is_slow = False  # tests/behaviour runs here only if `--engines` says so
 
     @staticmethod

@@ -13,6 +13,7 @@ from tests.warehouses.base import Warehouse
 class Trino(Warehouse):
     types = {"text": "varchar", "timestamp": "timestamp(6)"}
     types["timestamptz"] = "timestamp(6) with time zone"
+    weeks_start_on_monday = True
     gaps = {"test_a_failed_post_hook_undoes_the_rebuild": "Iceberg tables have no transactions"}
 
     @staticmethod

@@ -50,16 +50,15 @@
 {%- endmacro %}
 
 
-{# Trino's own counts whole periods, and its weeks start on Monday. #}
+{# Trino's own counts whole periods, not boundaries. Weeks start on Monday, as with dbt-trino. #}
 {% macro trino__datediff(first_date, second_date, datepart) -%}
     {%- set part = datepart | lower -%}
     {%- set first, second = dbt.cast(first_date, 'timestamp(6)'), dbt.cast(second_date, 'timestamp(6)') -%}
-    {%- set shift = " + interval '1' day" if part == 'week' else '' -%}
     {%- if part == 'microsecond' -%}
         {%- set micros = 'cast(substring(cast({} as varchar), -6) as bigint)' -%}
         ({{ trino__datediff(first_date, second_date, 'second') }} * 1000000 + {{ micros.format(second) }} - {{ micros.format(first) }})
     {%- else -%}
-        date_diff('{{ part }}', date_trunc('{{ part }}', {{ first }}{{ shift }}), date_trunc('{{ part }}', {{ second }}{{ shift }}))
+        date_diff('{{ part }}', date_trunc('{{ part }}', {{ first }}), date_trunc('{{ part }}', {{ second }}))
     {%- endif -%}
 {%- endmacro %}
 
