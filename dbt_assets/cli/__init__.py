@@ -1,6 +1,7 @@
 """The `dbt-assets` command. It imports only what the chosen subcommand needs."""
 
 import gc
+import io
 import signal
 import sys
 from importlib import import_module
@@ -83,6 +84,8 @@ def _report_crash(kind: object, error: BaseException, trace: object) -> None:
 def main() -> None:
     gc.set_threshold(100_000)  # a command is short, and most of what it makes lives to its end
     sys.excepthook = _report_crash
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives files and pipes a code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # cancel the SQL, as Ctrl-C does
     try:
         cli(sys.argv[1:], prog_name="dbt-assets", windows_expand_args=False)

@@ -43,6 +43,8 @@ if TYPE_CHECKING:
 _NAME = r'(?:"[^"]*"|[^\s"(])+'  # as DuckDB prints one, which may lack its database
 _CREATED_TABLE = re.compile(f"CREATE TABLE {_NAME}")
 _INDEXED_TABLE = re.compile(f" ON {_NAME}")
+# Windows words its part in its own language. The last is what DuckDB adds there.
+_LOCKED = re.compile("Could not set lock|used by another process|File is already open in")
 
 
 class DuckDB(Engine):
@@ -126,7 +128,7 @@ class DuckDB(Engine):
             try:
                 return duckdb.connect(self.path, config=self.settings.config_options)
             except duckdb.Error as error:
-                locked = re.search("Could not set lock|used by another process", str(error))
+                locked = _LOCKED.search(str(error))
                 if not (locked and self.patient) or time.monotonic() >= deadline:
                     fix = "Close the other program." if locked else "Check `path` in profiles.yml."
                     raise UnreachableError(str(error), self.target.settings.where(), fix) from None

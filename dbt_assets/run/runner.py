@@ -2,8 +2,8 @@
 
 import threading
 from collections.abc import Callable, Generator
-from contextlib import ExitStack
-from queue import SimpleQueue
+from contextlib import ExitStack, suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from dbt_assets.core.events import Event, Result, Started
@@ -54,7 +54,7 @@ class Run:
         conductor = threading.Thread(target=self._conduct, name="MainThread", daemon=True)
         conductor.start()
         try:
-            while (event := self._events.get()) is not None:
+            while (event := self._next_event()) is not None:
                 if isinstance(event, BaseException):
                     raise event
                 yield event
@@ -65,6 +65,12 @@ class Run:
                 conductor.join(CANCEL_INTERVAL_SECONDS)
             invocation.notify = notify
             invocation.engine.close()
+
+    def _next_event(self) -> Event | BaseException | None:
+        """On Windows, Ctrl-C does not interrupt a wait: it is noticed only when that ends."""
+        while True:
+            with suppress(Empty):
+                return self._events.get(timeout=CANCEL_INTERVAL_SECONDS)
 
     def record(self) -> None:
         write_run_results(self.invocation, self.results)

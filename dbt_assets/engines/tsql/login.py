@@ -37,6 +37,8 @@ _NEEDS: dict[str, list[tuple[str, ...]]] = {
 _MICROSOFT_DRIVER = re.compile(r"ODBC Driver \d+ for SQL Server")
 _DRIVER_PAGE = "https://learn.microsoft.com/sql/connect/odbc/download-odbc-driver-for-sql-server"
 _LONGEST_PAUSE_SECONDS = 30
+# Windows words these in its own language: an unknown issuer, another host's name, an expired one.
+_UNTRUSTED = {-2146893019, -2146893022, -2146893016}
 
 
 class Login:
@@ -151,7 +153,7 @@ class Login:
             key, cause = "driver", f"The ODBC driver '{self._driver(drivers)}' is not installed."
             fix = f"Install it from {_DRIVER_PAGE}"
             fix += f", or set `driver` to one of: {', '.join(drivers)}." if drivers else ""
-        elif "certificate" in said or "principal name is incorrect" in said:
+        elif "certificate" in said or fault.numbers & _UNTRUSTED:
             key, cause = "host", f"The certificate of {settings.address} is not trusted."
             fix = "Use the name that is on the certificate, and have this machine trust its issuer."
             fix += " For a test server of your own, set `trust_cert: true`."

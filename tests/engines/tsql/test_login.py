@@ -143,6 +143,7 @@ def test_a_token_is_renewed_between_nodes_before_it_expires(project, driver, ent
         (Error.of(0, "Data source name not found", "IM002"), "is not installed"),
         (Error.of(0, "Login timeout expired", "HYT00"), "No server answered at stand-in.invalid"),
         (Error.of(-1, "SSL Provider: certificate verify failed", "08001"), "is not trusted"),
+        (Error.of(-2146893019, "SSL-Anbieter: Die Zertifikatkette", "08001"), "is not trusted"),
         (Error.of(18456, "Login failed for user '<token>'.", "28000"), "refused the login"),
         (
             Error.of(
