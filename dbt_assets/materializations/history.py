@@ -45,15 +45,20 @@ def may_hold_history(scope: RunScope, existing: Relation) -> bool:
     return bool(_own_columns(scope, existing))
 
 
-def refuse_takeover(scope: RunScope, existing: Relation, successor: Relation) -> None:
+def refuse_takeover(
+    scope: RunScope, existing: Relation, successor: Relation, replaces: bool = True
+) -> None:
+    """`successor` replaces the table, or else holds rows that are to be added to it."""
     node = scope.node
-    if node.kind != "snapshot" and _would_lose_history(scope, existing, successor):
+    if node.kind != "snapshot" and _would_lose_history(scope, existing, successor, replaces):
         cause = f"{existing} holds a snapshot's history, which the {node.kind} {node.label}"
         fix = f"Give the {node.kind} another name or `alias`, or rename or drop the table yourself."
         raise DataError(f"{cause} would destroy. Nothing was changed.", node.where, fix)
 
 
-def _would_lose_history(scope: RunScope, existing: Relation, successor: Relation) -> bool:
+def _would_lose_history(
+    scope: RunScope, existing: Relation, successor: Relation, replaces: bool
+) -> bool:
     if not (own := _own_columns(scope, existing)):
         return False
     comments = _comments(scope, existing)
@@ -63,6 +68,9 @@ def _would_lose_history(scope: RunScope, existing: Relation, successor: Relation
     if originals := _snapshots_read(scope):
         # Where we cannot label a copy, this may be one of a snapshot that has since been reset.
         is_unknown = any(may_comment for _, _, may_comment in comments)
+        if replaces and not comments:  # an engine that has none: only the rows can tell
+            is_unknown = True
+            originals += [successor] if _version_id(scope, successor) else []
         return (
             is_unknown
             and names == {*_OWN_COLUMNS}

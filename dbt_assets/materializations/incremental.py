@@ -50,7 +50,7 @@ def add_rows(build: Build, staged: Relation, target: Relation) -> Reply:
     strategy = config["incremental_strategy"] or "default"
     strategy = build.engine.facts.keyed_strategy if strategy == "default" else strategy
     keys = guards.key_parts(config["unique_key"]) if strategy != "append" else []
-    refuse_takeover(build.scope, target, staged)
+    refuse_takeover(build.scope, target, staged, replaces=False)
     columns = _prepare(build, staged, target, keys, strategy)
     arguments = {
         "target_relation": target,

@@ -244,7 +244,7 @@ def test_nothing_takes_over_a_snapshots_table(project, files):
     assert current(project) == [(1, "free")]
 
 
-@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.engines("duckdb", "postgres", "sqlserver", "babelfish")
 def test_a_model_of_a_renamed_snapshot_does_not_take_its_old_table(project):
     write_snapshot(project, TIMESTAMP)
     record(project, (1, "free", JAN))
@@ -299,7 +299,7 @@ def test_dbts_table_is_replaced_only_if_its_versions_are_kept(project, updated_a
     assert project.rows("history", "updated_at") == [(JAN,)]
 
 
-@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.engines("duckdb", "postgres", "sqlserver", "babelfish")
 def test_a_copy_outlives_its_snapshot_and_can_stop_reading_it(project):
     table = "{{ config(materialized='table') }} select "
     project.write({"models/latest.sql": table + "* from {{ ref('history') }}"})

@@ -62,6 +62,19 @@ def test_keys_are_declared_not_enforced_through_rebuilds(project, warehouse):
     assert len(project.query("select name from sys.foreign_keys")) == 1
 
 
+@pytest.mark.parametrize(("seen", "exits"), [("2024-01-01", 0), ("2024-02-01", 1)])
+def test_a_renamed_snapshots_table_is_replaced_only_if_its_versions_are_kept(project, seen, exits):
+    config = {"unique_key": "id", "strategy": "timestamp", "updated_at": "seen"}
+    for name, time in (("history", "2024-01-01"), ("past", seen)):
+        project.source("people", "id int, seen timestamp", [(1, time)])
+        snapshot = {"name": name, "relation": "source('raw', 'people')", "config": config}
+        project.write({"snapshots/a.yml": {"snapshots": [snapshot]}})
+        project.run("snapshot")
+    project.write({"models/history.sql": "select * from {{ ref('past') }}"})
+    assert ("snapshot's history" in project.run("run", exits=exits).output) == bool(exits)
+    assert project.relations()["history"] == ("table" if exits else "view")
+
+
 def test_clone_copies_tables_and_points_at_views(project, tmp_path):
     project.write({"models/log.sql": APPENDING, "models/v.sql": "select 1 as id"})
     project.run("run")
