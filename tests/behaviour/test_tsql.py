@@ -101,6 +101,17 @@ def test_unicode_is_not_lost_in_a_varchar_column(project):
     assert "note holds" in project.run("run", exits=1).output
 
 
+@pytest.mark.engines("sqlserver", "babelfish")
+def test_a_seeds_declared_types_change_no_value(project):
+    types = {"note": "varchar(20)", "seen": "datetime"}
+    project.configure({"seeds": {"+column_types": types}})
+    project.write({"seeds/notes.csv": "note,seen\nit's é,2024-03-04 05:06:07\n"})
+    project.run("seed")
+    project.write({"seeds/notes.csv": "note,seen\n日本,2024-03-04 05:06:07\n"})
+    assert "note would lose '日'" in project.run("seed", exits=1).output
+    assert project.rows("notes") == [("it's é", datetime(2024, 3, 4, 5, 6, 7))]
+
+
 @pytest.mark.parametrize(
     ("policy", "stored", "incoming", "kept"),
     [

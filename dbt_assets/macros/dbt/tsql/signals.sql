@@ -1,13 +1,14 @@
+{# CONCAT cuts its result at 8,000 bytes, unless an argument has no limit. #}
 {% macro tsql__row_digest_sql(relation, columns, is_source) -%}
     {%- set values = [] -%}
     {%- for column in columns -%}
         {%- set text = tsql_exact_text(column) -%}
         {%- if not text %}{{ return('') }}{% endif -%}
-        {%- do values.append("concat(datalength(" ~ text ~ "), ':', " ~ text ~ ", '|')") -%}
+        {%- do values.append("concat(cast('' as varchar(max)), datalength(" ~ text ~ "), ':', " ~ text ~ ", '|')") -%}
     {%- endfor -%}
 select count_big(*) as row_count, sum(cast(cast(cast(row_hash as binary(8)) as bigint) as decimal(38, 0))) as total
 from (
-    select hashbytes('MD5', cast('' as varchar(max)) + {{ values | join(' + ') }}) as row_hash
+    select hashbytes('MD5', {{ values | join(' + ') }}) as row_hash
     from {{ relation }}
 ) as hashed
 {%- endmacro %}
@@ -34,4 +35,10 @@ from (
 select {{ adapter.text(relation.identifier) }} as name, definition
 from {{ relation.quoted(relation.database) }}.sys.sql_modules
 where object_id = object_id({{ adapter.text(relation.render()) }})
+{%- endmacro %}
+
+
+{# COUNT overflows at two billion rows. #}
+{% macro tsql__row_count_sql(relation, newest=none) -%}
+select count_big(*) as row_count{{ ', max(' ~ newest ~ ') as newest' if newest }} from {{ relation }}
 {%- endmacro %}
