@@ -81,6 +81,10 @@ class TsqlConnection(OdbcConnection):
         finally:
             self._locks -= 1
 
+    def scan(self, query: str) -> list[tuple[Any, ...]]:
+        """A query of the catalog that cannot go by `object_id`."""
+        return self.query(query)
+
     def schemas(self, database: str | None) -> list[str]:
         query = f"select name from {system_views(database)}.schemas{self.SCAN_HINT}"
         return [name for (name,) in self.query(query)]

@@ -22,7 +22,7 @@ def release_foreign_keys(connection: TsqlConnection, table: Relation) -> None:
         query = f"select objectproperty({object_id(table)}, 'TableHasForeignRef') as is_referred_to"
         if connection.query(query) == [(0,)]:
             return
-    keys = connection.query(
+    keys = connection.scan(
         f"select s.name, o.name, k.name from {system}.foreign_keys as k{hint}"
         f" join {system}.objects as o{hint} on o.object_id = k.parent_object_id"
         f" join {system}.schemas as s{hint} on s.schema_id = o.schema_id"
@@ -55,7 +55,7 @@ def _readers(connection: TsqlConnection, relation: Relation) -> Iterator[tuple[R
     """The views whose text names the relation, each with what follows its own name there."""
     system, hint = system_views(relation.database), connection.SCAN_HINT
     wanted = [str(relation.schema).lower(), ".", str(relation.identifier).lower()]
-    candidates = connection.query(
+    candidates = connection.scan(
         f"select s.name, o.name, m.definition from {system}.sql_modules as m{hint}"
         f" join {system}.objects as o{hint} on o.object_id = m.object_id"
         f" join {system}.schemas as s{hint} on s.schema_id = o.schema_id"

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 from dbt_assets.core.errors import DatabaseError, DbtAssetsError
 from dbt_assets.core.relation import Relation
@@ -73,6 +73,15 @@ class FabricConnection(TsqlConnection):
             self.rollback()
             raise
         super().commit()
+
+    def scan(self, query: str) -> list[tuple[Any, ...]]:
+        """It waits for each table that another thread is making, which may take any time."""
+        self.send("set lock_timeout -1")
+        try:
+            return self.query(query)
+        finally:
+            with suppress(DatabaseError):
+                self.send(self.engine.session_options())
 
     def cancel(self) -> None:
         self._cancelled.set()

@@ -45,6 +45,15 @@ def test_a_build_scans_no_catalog_view_that_ddl_locks(project, warehouse):
     assert reads and all("object_id = object_id(" in s or ".sys.schemas" in s for s in reads)
 
 
+def test_the_search_for_views_outwaits_other_threads_tables(project, warehouse):
+    for column in "ab":
+        project.write({"models/t.sql": f"{{{{ config(materialized='table') }}}} select 1 {column}"})
+        project.run("run")
+    sent = warehouse.driver.statements
+    [at] = [place for place, sql in enumerate(sent) if "sql_modules" in sql]
+    assert (sent[at - 1], sent[at + 1]) == ("set lock_timeout -1", "set lock_timeout 30000")
+
+
 def test_keys_are_declared_not_enforced_through_rebuilds(project, warehouse):
     def model(name, *constraints):
         column = {"name": "id", "data_type": "int", "constraints": list(constraints)}
