@@ -121,13 +121,13 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: str) -> ProjectE
     return ProjectError(f"{cause}.", Location(path, number + 1), fix)
 
 
-_scalars = yaml.SafeLoader("")
+_scalars: Any = yaml.SafeLoader("")
 _SCALAR_TAGS = (":null", ":bool", ":int", ":float", ":timestamp")
 
 
 @lru_cache(maxsize=65_536)
 def _typed(text: str, tag: str | None) -> Any:
-    tag = tag or _scalars.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+    tag = tag or _scalars.resolve(yaml.ScalarNode, text, (True, False))
     construct = _scalars.yaml_constructors.get(tag) if tag.endswith(_SCALAR_TAGS) else None
     try:
         return construct(_scalars, yaml.ScalarNode(tag, text)) if construct else text
