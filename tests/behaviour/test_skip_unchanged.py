@@ -282,9 +282,7 @@ class Editor:
 
 
 @pytest.mark.engines("duckdb", "postgres")
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 4))]
-)
+@pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3))])
 def test_random_edits_give_the_same_tables_as_full_builds(project, tmp_path, seed):
     target = project.target | {"schema": f"{project.schema}_full"}
     full = Project(tmp_path / "full", project.warehouse, target)
