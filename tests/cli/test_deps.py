@@ -111,7 +111,11 @@ def test_an_older_version_settles_a_conflict_and_else_both_sides_are_named(proje
     assert "acme/checks 2.0.0 asks for 2.0.0" in output
 
 
-@pytest.mark.parametrize("answer", [503, 404, b"<html>", tarball({"a/readme": "x" * 9999})[:60]])
+@pytest.mark.parametrize(
+    "answer",
+    [503, 404, b"<html>", tarball({"a/readme": "x" * 9999})[:60]],
+    ids=["busy", "gone", "page", "cut short"],
+)
 def test_a_failed_download_changes_nothing(project, hub, answer):
     for number in ("1.0.0", "2.0.0"):
         hub.publish("acme/dates", number)
