@@ -68,7 +68,9 @@ ROWS = [
     _versus("develop", "`run -s` one model of 2,000", 10, "one model"),
     _versus("develop", "Load the definitions after one edit, 2,000 models", 4, "definitions"),
     _materialize(500, 6),
-    _versus("stock-instance", "The same on a stock Dagster instance", 2, peer="materialize-500"),
+    _versus(
+        "stock-instance", "`materialize`, 500 models, stock instance", 2, peer="materialize-500"
+    ),
     *(Row(f"sensors:{s}", f"A tick of `{s}`, 500 models", Source("sensors", s)) for s in SENSORS),
     _versus("large-tables", "Models and a snapshot of 10,000,000 rows", 1),
     _versus("large-tables", "The same after a tenth of the rows change", 1, "repeated"),

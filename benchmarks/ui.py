@@ -1,6 +1,7 @@
 """Launching an asset as Dagster's UI does, through its GraphQL API."""
 
 import json
+import os
 import signal
 import subprocess
 import time
@@ -13,6 +14,7 @@ from benchmarks.sides import Figure, Side
 from tests.support.ports import free_port
 
 PATIENCE_SECONDS = 600
+STOP_SECONDS = 25
 POLL_SECONDS = 0.2
 _REPOSITORIES = """{ repositoriesOrError {
   ... on RepositoryConnection { nodes { name location { name } } }
@@ -63,15 +65,25 @@ class UI:
 @contextmanager
 def serving(side: Side) -> Iterator[UI]:
     port = free_port()
+    # A shell's background jobs ignore Ctrl-C, and Dagster could then not stop its own children.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with (side.folder / "dev.log").open("w") as log:
         server = subprocess.Popen(
-            side.dev_command(port), cwd=side.folder, env=side.variables, stdout=log, stderr=log
+            side.dev_command(port),
+            cwd=side.folder,
+            env=side.variables,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
         )
     try:
         yield UI(port)
     finally:
-        server.send_signal(signal.SIGTERM)
-        server.wait()
+        server.send_signal(signal.SIGINT)
+        try:
+            server.wait(STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            os.killpg(server.pid, signal.SIGKILL)
 
 
 def _wait_for(answer: Callable[[], Any]) -> Any:
