@@ -129,6 +129,20 @@ def test_a_column_widens_or_the_rows_are_refused(project, policy, stored, incomi
 
 
 @pytest.mark.engines(*TSQL_SERVERS)
+@pytest.mark.parametrize("moment", ["pre_hook", "post_hook"])
+@pytest.mark.parametrize(
+    "hook", ["begin transaction; {}; commit", "BEGIN TRAN; {}", "{}; commit tran; select 1 as n"]
+)
+def test_a_hook_with_a_transaction_of_its_own_loses_nothing(project, moment, hook):
+    project.source("audit", "id int", [])
+    hook = hook.format(f"insert into {project.schema}.raw_audit values (1)")
+    project.write({"models/t.sql": f"{TABLE}{{{{ config({moment}='{hook}') }}}} select 2 as id"})
+    project.run("run")
+    assert project.relations().get("t") == "table"
+    assert (project.rows("t"), project.rows("raw_audit")) == ([(2,)], [(1,)])
+
+
+@pytest.mark.engines(*TSQL_SERVERS)
 def test_a_function_is_made_and_made_again(project):
     arguments = [{"name": "price", "data_type": "int"}]
     entry = {"name": "scaled", "arguments": arguments, "returns": {"data_type": "int"}}

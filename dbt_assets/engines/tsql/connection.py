@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _DATETIMEOFFSET = -155  # an ODBC type that pyodbc does not know
 _RELATION_TYPES = {"U": "table", "ET": "table", "V": "view"}
+_MAY_BEGIN_OR_END = re.compile(r"\b(begin\s+tran(saction)?|commit|rollback)\b", re.IGNORECASE)
 _NAME_AT_FAULT = re.compile(r"""(?:name|near|keyword|identifier|column) ['"](.+?)['"]""")
 
 
@@ -49,7 +50,18 @@ class TsqlConnection(OdbcConnection):
         self.send(self.engine.session_options())
 
     def execute(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
-        return super().execute(self.engine.accepted(sql), fetch, limit)
+        reply = super().execute(self.engine.accepted(sql), fetch, limit)
+        if _MAY_BEGIN_OR_END.search(sql):
+            self._follow_transactions()
+        return reply
+
+    def _follow_transactions(self) -> None:
+        """They nest: after a hook's own BEGIN, our COMMIT would only count down."""
+        [(depth,)] = self.send("select @@trancount as depth", fetch=True).rows
+        for _ in range(depth - 1):
+            self.send("commit")
+        self.lasting_changes += self.in_transaction and not depth
+        self.in_transaction = depth > 0
 
     def send(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
         try:

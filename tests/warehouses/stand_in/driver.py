@@ -132,6 +132,9 @@ class Session:
         self.in_transaction = verb == "begin"
         self.duck.execute(verb)
 
+    def depth(self):
+        yield [("depth",)], [(int(self.in_transaction),)], -1
+
     def rename(self, old, new, kind):
         *table, last = [f'"{token.name}"' for token in tokens(old) if token.name]
         if kind == "COLUMN":
@@ -185,6 +188,7 @@ _KEY = r"(?:(?:primary key|unique) nonclustered \(.*?\)|foreign key \(.*?\) refe
 _SPECIAL = {
     r"set lock_timeout -?\d+": lambda session: None,
     r"(begin|commit|rollback)(?: transaction)?": Session.control,
+    r"select @@trancount as depth": Session.depth,
     rf"exec\({STRING}\)": Session.batch,
     rf"exec sp_rename {STRING}, {STRING}, '(OBJECT|COLUMN)'": Session.rename,
     rf"exec sp_describe_first_result_set {STRING}": Session.describe,
