@@ -252,7 +252,7 @@ def test_a_failed_batch_undoes_the_others(project):
     project.run(*BUILD, *DAYS)
     before = project.rows("batched")
     load(project, 11, 21)
-    second_day = "{{ 'broken' if model.batch and model.batch.id == '20240302' }}"
+    second_day = "{{ 'and missing = 1' if model.batch and model.batch.id == '20240302' }}"
     model(project, "batched", KINDS["batched"], sql=f"{SOURCE} where 1 = 1 {second_day}")
     assert project.run(*BUILD, *DAYS, exits=1).statuses["batched"] == "error"
     assert project.rows("batched") == before
