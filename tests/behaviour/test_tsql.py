@@ -142,6 +142,17 @@ def test_a_hook_with_a_transaction_of_its_own_loses_nothing(project, moment, hoo
     assert (project.rows("t"), project.rows("raw_audit")) == ([(2,)], [(1,)])
 
 
+@pytest.mark.engines("sqlserver", "babelfish")
+def test_a_hook_that_changes_the_database_misleads_no_build(project):
+    config = "{{ config(pre_hook='USE [tempdb]') }}"
+    later = TABLE + "select id, db_name() as place from {{ ref('moved') }}"
+    for number in (1, 2):
+        project.write({"models/moved.sql": f"{config} select {number} as id"})
+        project.write({"models/later.sql": later})
+        project.run("run", "--threads", 1)
+        assert project.rows("later") == [(number, project.target["database"])]
+
+
 @pytest.mark.engines(*TSQL_SERVERS)
 def test_a_function_is_made_and_made_again(project):
     arguments = [{"name": "price", "data_type": "int"}]

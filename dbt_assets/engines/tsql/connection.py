@@ -17,13 +17,14 @@ from typing import TYPE_CHECKING, Any
 from dbt_assets.core.column import Column
 from dbt_assets.core.csv_rows import CsvRows
 from dbt_assets.core.errors import DatabaseError
-from dbt_assets.core.relation import Relation
+from dbt_assets.core.relation import Relation, quote
 from dbt_assets.engines.connection import Reply, literal
 from dbt_assets.engines.odbc import OdbcConnection
 from dbt_assets.engines.tsql import dependents, statements
 from dbt_assets.engines.tsql.column import TsqlColumn
 from dbt_assets.engines.tsql.faults import Fault
 from dbt_assets.engines.tsql.statements import object_id, system_views, text
+from dbt_assets.engines.tsql.tokens import tokens
 from dbt_assets.engines.views import OwnViews
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _DATETIMEOFFSET = -155  # an ODBC type that pyodbc does not know
 _RELATION_TYPES = {"U": "table", "ET": "table", "V": "view"}
 _MAY_BEGIN_OR_END = re.compile(r"\b(begin\s+tran(saction)?|commit|rollback)\b", re.IGNORECASE)
+_MAY_USE = re.compile(r"\buse\b", re.IGNORECASE)
 _NAME_AT_FAULT = re.compile(r"""(?:name|near|keyword|identifier|column) ['"](.+?)['"]""")
 
 
@@ -45,11 +47,14 @@ class TsqlConnection(OdbcConnection):
 
     def _open(self) -> None:
         super().__init__(self.engine.pool)
+        self.database = self.engine.database  # the current one; empty once users' SQL has chosen
         self._renew_at = self.engine.login.renew_at()
         self.driver.add_output_converter(_DATETIMEOFFSET, _datetimeoffset)
         self.send(self.engine.session_options())
 
     def execute(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
+        if _MAY_USE.search(sql) and any(token.key == "use" for token in tokens(sql)):
+            self.database = ""
         reply = super().execute(self.engine.accepted(sql), fetch, limit)
         if _MAY_BEGIN_OR_END.search(sql):
             self._follow_transactions()
@@ -87,6 +92,9 @@ class TsqlConnection(OdbcConnection):
             self.broken = True
             self._open()
             self.broken = False
+        if not (self.database or self._locks):  # an earlier node's USE is not for this one
+            self.send(f"use {quote(self.engine.database, '[]')}")
+            self.database = self.engine.database
         self._locks += 1
         try:
             yield
@@ -152,10 +160,10 @@ class TsqlConnection(OdbcConnection):
         dependents.bind_views_again(self, changed, own_views)
 
     def drop(self, relation: Relation) -> None:
-        self.send(statements.drop(relation, self.engine.database))
+        self.send(statements.drop(relation, self.database))
 
     def rename(self, relation: Relation, to: Relation) -> None:
-        self.send(statements.rename(relation, str(to.identifier), self.engine.database))
+        self.send(statements.rename(relation, str(to.identifier), self.database))
 
 
 def _datetimeoffset(raw: bytes | None) -> datetime | None:

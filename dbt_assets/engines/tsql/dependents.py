@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def release_foreign_keys(connection: TsqlConnection, table: Relation) -> None:
     """A table that a key refers to cannot be dropped. A rebuilt model declares its keys again."""
     system, hint = system_views(table.database), connection.SCAN_HINT
-    if table.database == connection.engine.database:  # this spares most builds the scan
+    if table.database == connection.database:  # this spares most builds the scan
         query = f"select objectproperty({object_id(table)}, 'TableHasForeignRef') as is_referred_to"
         if connection.query(query) == [(0,)]:
             return
@@ -42,7 +42,7 @@ def bind_views_again(connection: TsqlConnection, changed: Relation, own_views: O
         before = connection.columns(view)
         alter = f"alter view {view.include(database=False)}{definition}"
         try:
-            connection.send(in_database(view.database, connection.engine.database, alter))
+            connection.send(in_database(view.database, connection.database, alter))
         except DatabaseError as error:
             if error.transient:
                 raise

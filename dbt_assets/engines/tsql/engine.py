@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from msgspec.structs import asdict
 
@@ -27,6 +27,8 @@ from dbt_assets.project.profile import Target
 
 if TYPE_CHECKING:
     import sqlalchemy
+
+    from dbt_assets.engines.tsql.connection import TsqlConnection
 
 _PRIVATE = ("password", "client_secret", "access_token", "credential_kwargs")
 
@@ -79,13 +81,18 @@ class Tsql(ServerEngine):
         return bool(self.connection.send(query, fetch=True).rows[0][0])
 
     def adapter_methods(self) -> dict[str, Callable[..., Any]]:
+        def current() -> str:
+            return cast("TsqlConnection", self.connection).database
+
         def in_database(relation: Relation, sql: str) -> str:
-            return statements.in_database(relation.database, self.database, self.accepted(sql))
+            return statements.in_database(relation.database, current(), self.accepted(sql))
 
         return {
             "accepted": self.accepted,
-            "drop_sql": partial(statements.drop, current=self.database),
-            "rename_sql": partial(statements.rename, current=self.database),
+            "drop_sql": lambda relation: statements.drop(relation, current()),
+            "rename_sql": lambda old, new, column=None: statements.rename(
+                old, new, current(), column
+            ),
             "in_database": in_database,
             "condition": lambda expression: statements.condition(str(expression)),
             "limited": statements.limited,
