@@ -35,6 +35,15 @@ class Dag:
     def descendants(self, start: Iterable[str], depth: int | None = None) -> set[str]:
         return reachable(self.children, start, depth)
 
+    def inputs(self, node: Node) -> list[Node]:
+        """The parents, with each ephemeral one replaced by its own."""
+        found, waiting = dict[str, Node](), list(node.parents)
+        while waiting:
+            if (unique_id := waiting.pop()) not in found:
+                found[unique_id] = parent = self.nodes[unique_id]
+                waiting += parent.parents if parent.is_ephemeral else ()
+        return [found[n] for n in sorted(found) if not found[n].is_ephemeral]
+
 
 def reachable(
     edges: Mapping[str, Collection[str]], start: Iterable[str], depth: int | None = None

@@ -49,15 +49,15 @@ def shaping_config(node: Node) -> dict[str, Any]:
     config = {k: v for k, v in node.config.items() if v is not None and k not in _DESCRIPTIVE}
     if node.config.get("contract", {}).get("enforced"):
         config["columns"] = [
-            (name, column.get("data_type"), column.get("constraints"))
+            (name, column.get("data_type"), column.get("constraints"), column.get("quote"))
             for name, column in node.columns.items()
         ]
+        config["constraints"] = node.details.get("constraints")
     return config
 
 
 def seed_content(invocation: Invocation, node: Node) -> str:
-    if node.checksum != node.file:  # which stands in for the checksum of a large seed
-        return node.checksum
+    """Its checksum will not do: that ignores spaces at either end, and all of a large file."""
     content = sha256()
     with (invocation.project.packages[node.package].root / node.file).open("rb") as file:
         while block := file.read(2**20):

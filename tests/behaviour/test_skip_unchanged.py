@@ -164,6 +164,24 @@ def test_a_hook_that_changes_an_input_is_noticed_in_the_same_run(project):
         assert project.rows("late") == [(expected,)]
 
 
+def test_a_source_that_the_project_builds_is_measured_again_once_it_is_built(project):
+    project.source("events", "id int", [(1,)])
+    events = "{{ source('raw', 'events') }}"
+    project.write(
+        {
+            "models/early.sql": f"{TABLE} select count(*) as n from {events}",
+            "models/one.sql": "select 1 as id",
+            "models/two.sql": "select id from {{ ref('one') }}",
+            "models/raw_events.sql": TABLE + "select {{ var('id') }} as id from {{ ref('two') }}",
+            "models/after.sql": TABLE + "select count(*) as n from {{ ref('raw_events') }}",
+            "models/late.sql": f"{TABLE} select id from {events}, {{{{ ref('after') }}}}",
+        }
+    )
+    for id in (1, 1, 2):
+        ran(project, "--vars", f"id: {id}", "--threads", "1")
+        assert project.rows("late") == [(id,)]
+
+
 def test_an_incremental_model_is_skipped_once_a_run_has_added_nothing(project):
     project.source("events", "id int", [(1,)])
     appends = (
@@ -200,6 +218,70 @@ def test_any_change_to_a_value_or_type_is_a_change(project):
     ]:
         project.source("events", columns, [row, row])
         assert ran(project) == {"copied"}
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_view_that_was_left_out_passes_on_its_new_columns_later(project):
+    project.source("events", "id int", [(1,)])
+    project.write(
+        {
+            "models/staged.sql": "select * from {{ source('raw', 'events') }}",
+            "models/copied.sql": TABLE + "select * from {{ ref('staged') }}",
+        }
+    )
+    ran(project)
+    project.query("alter table {schema}.raw_events add amount int")
+    ran(project, "-s", "copied")
+    ran(project)
+    assert project.rows("copied") == [(1, None)]
+
+
+def test_a_space_at_the_end_of_a_seed_is_a_change(project):
+    for name in ("Ada", "Ada "):
+        project.write({"seeds/people.csv": f"id,name\n1,{name}\n"})
+        ran(project)
+        assert project.rows("people") == [(1, name)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_function_of_the_users_may_have_a_name_that_other_engines_have_built_in(project):
+    project.write({"models/ratio.sql": TABLE + "select safe_divide(6, 2) as n"})
+    for body, expected in (("a + b", 8), ("a - b", 4)):
+        create = f"macro safe_divide(a, b) as {body}"
+        if project.target["type"] == "postgres":
+            create = f"function safe_divide(a int, b int) returns int return {body}"
+        project.query(f"create or replace {create}")
+        ran(project)
+        assert project.rows("ratio") == [(expected,)]
+    project.query(f"drop {create.partition('(')[0]}")
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_new_constraint_on_the_whole_model_is_checked(project):
+    columns = [{"name": "id", "data_type": "int"}]
+    model = {"name": "kept", "config": {"contract": {"enforced": True}}, "columns": columns}
+    project.write({"models/kept.sql": TABLE + "select 1 as id"})
+    project.write({"models/kept.yml": {"models": [model]}})
+    ran(project)
+    model["constraints"] = [{"type": "check", "expression": "id > 1"}]
+    project.write({"models/kept.yml": {"models": [model]}})
+    assert ran(project, exits=1) == {"kept"}
+
+
+@pytest.mark.engines("postgres")
+def test_a_foreign_key_is_declared_again(project):
+    def contracted(name, constraint):
+        column = {"name": "id", "data_type": "int", "constraints": [constraint]}
+        return {"name": name, "config": {"contract": {"enforced": True}}, "columns": [column]}
+
+    key = {"type": "foreign_key", "to": "ref('parent')", "to_columns": ["id"]}
+    models = [contracted("parent", {"type": "primary_key"}), contracted("child", key)]
+    project.write(
+        {"models/child.sql": TABLE + "select 1 as id", "models/m.yml": {"models": models}}
+    )
+    project.write({"models/parent.sql": TABLE + "select 1 as id"})
+    ran(project)
+    assert ran(project) == {"child"}
 
 
 class Editor:

@@ -37,6 +37,7 @@ def test_steady_queries(dialect, sql):
                 *("1 where 1 in (select id from s.orders)", "1; select 2", "from where )"),
             )
         ),
+        ("trino", "select shuffle(array[1, 2])"),
         ("duckdb", "with orders as (select * from orders) select * from orders"),
         ("duckdb", "select * from (with a as (select 1) select * from a), a"),
         *(
@@ -51,7 +52,7 @@ def test_steady_queries(dialect, sql):
             ("tsql", f"select {call}")
             for call in (
                 *("getdate()", "sysdatetime()", "getutcdate()", "sysdatetimeoffset()", "newid()"),
-                *("rand()", "@@spid", "suser_name()", "next value for s"),
+                *("rand()", "@@spid", "suser_name()", "next value for s", "object_id('a')"),
             )
         ),
     ],

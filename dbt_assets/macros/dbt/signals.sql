@@ -8,6 +8,10 @@
 {% macro default__steady_functions_sql() %}{% endmacro %}
 
 
+{# The functions that users have defined and can call without a schema, in lower case. #}
+{% macro default__own_functions_sql() %}{% endmacro %}
+
+
 {# The name and definition of the view, or of each view in the schema. #}
 {% macro default__view_definitions_sql(relation) -%}
 select table_name, view_definition from {{ relation.information_schema('VIEWS') }}

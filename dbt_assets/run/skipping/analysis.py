@@ -15,19 +15,31 @@ logging.getLogger("sqlglot").setLevel(logging.ERROR)  # its warnings quote the S
 # As sqlglot names them. Some are keywords, which a dialect may read as columns.
 _UNSTEADY = re.compile(
     r"current_?\w*|local_?time(stamp)?|utc_\w+|sys_?(date|timestamp)\w*|now|today|ag[eo]|rand(om|n)?"
-    r"|\w*uuid\w*|next_?val\w*|(session|system)_user|read_\w+|unix_timestamp"
+    r"|\w*uuid\w*|next_?val\w*|(session|system)_user|read_\w+|unix_timestamp|shuffle|object_id"
 )
 _KEYWORD = re.compile(
     r"current_(date|time|timestamp|user|role|schema|catalog)|localtime(stamp)?|sysdate"
     r"|(session_|system_)?user"
 )
+_CALLED = re.compile(r'\b(\w+)"?\s*\(')
 _RELATIVE_TIME = re.compile(r"\s*(now|today|tomorrow|yesterday)\b[\s\d:.+-]*", re.IGNORECASE)
 
 
 def doubt_about(
-    sql: str, dialect: str, declared: Collection[str], steady_functions: Collection[str]
+    sql: str,
+    dialect: str,
+    declared: Collection[str],
+    steady_functions: Collection[str],
+    own_functions: Collection[str] = (),
 ) -> str | None:
-    """`declared` has relations as they are rendered. `steady_functions` adds to sqlglot's own."""
+    """`declared` has relations as they are rendered. `steady_functions` adds to sqlglot's own.
+
+    `own_functions` are the users'. They are sought in the text, because sqlglot would take a name
+    such as `safe_divide` for another engine's built-in function.
+    """
+    for name in _CALLED.findall(sql.lower()):
+        if name in own_functions:
+            return f"it calls {name}, which is defined in the database"
     try:
         [tree] = filter(None, sqlglot.parse(sql, dialect))
         known = {_name(exp.to_table(name, dialect=dialect)) for name in declared}

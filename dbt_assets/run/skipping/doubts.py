@@ -4,7 +4,9 @@ import re
 
 from dbt_assets.core.node import Node
 from dbt_assets.core.values import as_list
+from dbt_assets.materializations.contract import has_contract
 from dbt_assets.materializations.data_test import stores_failures
+from dbt_assets.parse.contracts import all_constraints
 from dbt_assets.templating.adapter import STRATEGIES
 from dbt_assets.templating.invocation import Invocation
 from dbt_assets.templating.macros import CORE, MacroIndex
@@ -42,6 +44,8 @@ class Doubts:
             return "it stores its failures"
         if node.pointer_alias:
             return "it also makes the pointer to its latest version"
+        if has_contract(node) and any(c["type"] == "foreign_key" for c in all_constraints(node)):
+            return "its foreign key may go when the other table is rebuilt"
         if node.package not in self._overrides:
             self._overrides[node.package] = _building_override(macros, node.package)
         if override := self._overrides[node.package]:

@@ -40,7 +40,7 @@ def forecast(invocation: Invocation, selected: Collection[str]) -> Iterator[Step
         for node in map(nodes.__getitem__, invocation.dag.order):
             if node.is_ephemeral or node.kind not in DECIDED:
                 continue
-            pending = [parent for parent in judge.inputs(node) if parent.unique_id in running]
+            pending = [p for p in invocation.dag.inputs(node) if p.unique_id in running]
             if node.unique_id not in selected:
                 if pending and node.materialized == "view":
                     running.add(node.unique_id)

@@ -1,7 +1,6 @@
 """Comparing a node as it is now with the record of its last build."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
 
 import msgspec
 
@@ -31,6 +30,7 @@ class Judge:
     def __init__(self, invocation: Invocation) -> None:
         self._invocation = invocation
         self._doubts = Doubts(invocation)
+        self._inputs = invocation.dag.inputs
         self.records = Records(invocation)
         self.signals = Signals(invocation)
         self.views: dict[str, Record | None] = {}  # None: what it shows may depend on anything
@@ -47,7 +47,7 @@ class Judge:
             return Decision("it has a sql_header")
         if record.doubt:
             return Decision(record.doubt, record)
-        signals = {parent.unique_id: self._signal(parent) for parent in self.inputs(node)}
+        signals = {parent.unique_id: self._signal(parent) for parent in self._inputs(node)}
         for parent in assumed_unchanged:
             recorded = last.inputs.get(key_of(parent.unique_id)) if last else None
             had_none = last is not None and last.sql == record.sql
@@ -62,16 +62,6 @@ class Judge:
         if node.config.get("full_refresh"):
             return Decision("its config asks for a full refresh", record)
         return Decision(next(self._differences(node, last, record), None), record)
-
-    def inputs(self, node: Node) -> list[Node]:
-        """The parents, with each ephemeral one replaced by its own."""
-        nodes, found = self._invocation.manifest.nodes, dict[str, Node]()
-        waiting = list(node.parents)
-        while waiting:
-            if (unique_id := waiting.pop()) not in found:
-                found[unique_id] = parent = nodes[unique_id]
-                waiting += parent.parents if parent.is_ephemeral else ()
-        return [found[n] for n in sorted(found) if not found[n].is_ephemeral]
 
     def output(self, node: Node) -> str | None:
         if node.kind == "test":
@@ -90,7 +80,7 @@ class Judge:
         if last.sql != now.sql:
             yield f"its {'file' if node.kind == 'seed' else 'SQL'} changed"
         if last.inputs != now.inputs:
-            keys = ((key_of(parent.unique_id), parent.label) for parent in self.inputs(node))
+            keys = ((key_of(parent.unique_id), parent.label) for parent in self._inputs(node))
             changed = [label for key, label in keys if last.inputs.get(key) != now.inputs.get(key)]
             yield f"{', '.join(changed) or 'an input'} changed"
         if (output := self.output(node)) is None:
@@ -111,8 +101,9 @@ class Judge:
             return None
         known = self.signals.known  # without it, views on views would cost exponential time
         if node.unique_id not in known:
-            signals = [self._signal(parent) for parent in self.inputs(node)]
-            whole = digest(record.sql, record.config, signals)
+            signals = [self._signal(parent) for parent in self._inputs(node)]
+            # A view may keep the columns that its inputs had when it was made.
+            whole = digest(record.sql, record.config, sorted(record.inputs.items()), signals)
             known[node.unique_id] = whole if all(signals) else None
         return known[node.unique_id]
 
@@ -138,7 +129,7 @@ class Judge:
             return Record(sql=digest(seed_content(invocation, node)), config=settings)
         sql = as_subquery(scope.compile())
         record = Record(
-            sql=digest(sql, sorted(p.unique_id for p in self.inputs(node))), config=settings
+            sql=digest(sql, sorted(p.unique_id for p in self._inputs(node))), config=settings
         )
         is_read = last is not None and (last.sql, last.config) == (record.sql, record.config)
         record.doubt = last.doubt if last and is_read else self._analyse(node, sql)
@@ -148,21 +139,15 @@ class Judge:
         from dbt_assets.run.skipping.analysis import doubt_about
 
         engine, deferred = self._invocation.engine, self._invocation.deferred
-        read = [*self.inputs(node), *([node] if node.materialized == "incremental" else [])]
+        read = [*self._inputs(node), *([node] if node.materialized == "incremental" else [])]
         relations = (deferred.get(n.unique_id) or engine.relation_of(n) for n in read)
         if any(engine.relation_of(n).type == "external" for n in read):
             return "it reads a source from outside the database"
         declared = [relation.render() for relation in relations]
         dialect = engine.facts.sql_dialect or engine.facts.dialects[0]
         expressions = (f"select 1 where {text}" for text in sql_in_configs(node))
+        steady, own = self.signals.functions("steady"), self.signals.functions("own")
         for query in (sql, *expressions):
-            if doubt := doubt_about(query, dialect, declared, self._steady_functions):
+            if doubt := doubt_about(query, dialect, declared, steady, own):
                 return scrub(doubt).encode("ascii", "replace").decode()[:LONGEST_DOUBT]
         return None
-
-    @cached_property
-    def _steady_functions(self) -> set[str]:
-        invocation = self._invocation
-        scope = RunScope(invocation, next(iter(invocation.manifest.nodes.values())))
-        query = str(scope.call("steady_functions_sql")).strip()
-        return {name for (name,) in invocation.engine.connection.query(query)} if query else set()

@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from contextlib import suppress
+from typing import Literal
 
 from dbt_assets.core.errors import DatabaseError, ProjectError
 from dbt_assets.core.node import Node
@@ -21,11 +22,15 @@ class Signals:
         self._invocation = invocation
         self.known: dict[str, str | None] = {}  # by unique id
         self._definitions: dict[Relation, dict[str, str]] = {}
+        self._sources = set(map(_place, invocation.manifest.of_kind("source")))
+        self._functions: dict[str, set[str]] = {}
         self._measuring: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
 
     def forget(self, node: Node | None = None) -> None:
-        if node is None:
+        """A source may be a table that the project itself builds, such as a seed."""
+        if node is None or _place(node) in self._sources:
             self.known, self._definitions = {}, {}
+            self._functions.pop("own", None)
         else:
             self.known.pop(node.unique_id, None)
 
@@ -54,6 +59,15 @@ class Signals:
                 known[asked] = {name.lower(): digest(text) for name, text in rows if text}
         return known[asked].get(str(view.identifier).lower())
 
+    def functions(self, kind: Literal["steady", "own"]) -> set[str]:
+        if (names := self._functions.get(kind)) is None:
+            invocation = self._invocation
+            scope = RunScope(invocation, next(iter(invocation.manifest.nodes.values())))
+            query = _sql(scope, f"{kind}_functions_sql")
+            rows = invocation.engine.connection.query(query) if query else []
+            names = self._functions[kind] = {name for (name,) in rows}
+        return names
+
     def _measure(self, node: Node) -> str | None:
         relation, connection = self.relation(node), self._invocation.engine.connection
         scope, chosen = RunScope(self._invocation, node), chosen_signal(node)
@@ -78,6 +92,10 @@ class Signals:
 def chosen_signal(node: Node) -> object:
     """Aggregates that the project vouches for, or False where it wants no signal."""
     return (node.details.get("source_meta", {}) | node.config.get("meta", {})).get(SETTING)
+
+
+def _place(node: Node) -> str:
+    return f"{node.database}.{node.schema}.{node.alias}".lower()
 
 
 def _sql(scope: RunScope, macro: str, *arguments: object) -> str:

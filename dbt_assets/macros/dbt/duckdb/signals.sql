@@ -16,6 +16,11 @@ end, false))
 {%- endmacro %}
 
 
+{% macro duckdb__own_functions_sql() -%}
+select lower(function_name) from duckdb_functions() where not internal
+{%- endmacro %}
+
+
 {% macro duckdb__view_definitions_sql(relation) -%}
 select view_name, sql from duckdb_views()
 where lower(database_name) = {{ ledger_text(relation.database | lower) }}

@@ -15,6 +15,14 @@ having bool_and(pronamespace = 'pg_catalog'::regnamespace and (provolatile = 'i'
 {%- endmacro %}
 
 
+{# Extensions add variants of such functions as `max` and `replace`. #}
+{% macro postgres__own_functions_sql() -%}
+select lower(proname) from pg_proc
+where pronamespace <> 'pg_catalog'::regnamespace and pg_function_is_visible(oid)
+    and oid not in (select objid from pg_depend where classid = 'pg_proc'::regclass and deptype = 'e')
+{%- endmacro %}
+
+
 {% macro postgres__view_definitions_sql(relation) -%}
 select relname, pg_get_viewdef(oid) from pg_class
 where oid = to_regclass({{ ledger_text(relation.render()) }}) and relkind = 'v'

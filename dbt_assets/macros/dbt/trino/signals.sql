@@ -6,6 +6,8 @@ select count(*), checksum(md5(to_utf8(json_format(cast(array[
             json_format(cast({{ column.quoted }} as json))
         {%- elif column.data_type == 'varbinary' -%}
             to_hex({{ column.quoted }})
+        {%- elif column.data_type == 'real' -%}
+            cast(cast({{ column.quoted }} as double) as varchar)
         {%- else -%}
             cast({{ column.quoted }} as varchar)
         {%- endif -%}
