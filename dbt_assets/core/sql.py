@@ -1,4 +1,4 @@
-"""The few edits that we make to users' SQL text."""
+"""The little that we read in users' SQL text, and the few edits that we make to it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,22 @@ _AFTER_A_TABLE = re.compile(
     re.IGNORECASE,
 )
 _ONLY_COMMENTS = re.compile(r"""(?:\s|--[^\n'"]*(?:\n|\Z)|/\*[^*]*\*/)*""")
+_NOT_CODE = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|(\$\w*\$).*?\1""", re.DOTALL)
+# T-SQL needs no semicolons, so a line of its own is enough.
+_COMMIT = re.compile(r";\s*commit\b|^[ \t]*commit(\s+(work|tran\w*))?\s*(;|$)", re.I | re.M)
+_END = re.compile(r"(^|;)\s*end(\s+(work|transaction))?\s*(;|$)", re.IGNORECASE)
+_BLOCK = re.compile(r"\bbegin\b(?!\s*(;|tran|work|isolation))", re.IGNORECASE)
+
+
+def has_commit(sql: str) -> bool:
+    """Whether one of the statements is a `commit`, or an `end` that closes no block."""
+    outer, depth = [], 0
+    for part in re.split(r"([()])", _NOT_CODE.sub(" ", sql)):
+        depth += (part == "(") - (part == ")")
+        if depth <= 0:
+            outer.append(part)
+    code = "".join(outer)
+    return bool(_COMMIT.search(code) or (_END.search(code) and not _BLOCK.search(code)))
 
 
 def as_subquery(sql: str) -> str:

@@ -13,12 +13,11 @@ from dbt_assets.core.column import Column
 from dbt_assets.core.csv_rows import CsvRows
 from dbt_assets.core.errors import DatabaseError, DataError
 from dbt_assets.core.relation import Relation
-from dbt_assets.core.sql import name_subqueries
+from dbt_assets.core.sql import has_commit, name_subqueries
 from dbt_assets.engines.views import OwnViews
 
 _TRANSACTION_CONTROL = re.compile(r"\s*(begin|commit|rollback)(?:\s+transaction)?[\s;]*", re.I)
 _ENDS_IN_COMMIT = re.compile(r"[;\n][ \t]*commit(?:\s+transaction)?[\s;]*$", re.I)
-_COMMITS_WITHIN = re.compile(r"(^|;)\s*commit(\s+(work|tran\w*))?[ \t]*(;|$)", re.I | re.M)
 _MAY_WRITE = re.compile(r"^(?!\s*(select|with)\b)|\b(into|update|delete|merge)\b|;\s*\S", re.I)
 BEFORE_SENDING: ContextVar[Callable[[str], str]] = ContextVar("before_sending", default=str)
 """What this thread's statements pass through on their way to the database."""
@@ -132,7 +131,7 @@ class Connection(ABC):
     def _without_commit(self, sql: str) -> str:
         self.begin()
         sql = _ENDS_IN_COMMIT.sub("", sql)
-        if _COMMITS_WITHIN.search(sql):
+        if has_commit(sql):
             cause = "A `commit` among other statements would publish what is not tested yet."
             raise DataError(cause, fix="Remove it, or make it a hook of its own.")
         return sql

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from dbt_assets.core.errors import TemplateError
+from dbt_assets.core.node import Node
 from dbt_assets.engines.views import OwnView
 from dbt_assets.templating.invocation import Invocation
 from dbt_assets.templating.run_scope import RunScope
@@ -20,8 +21,18 @@ def own_view(invocation: Invocation, schema: str, name: str) -> OwnView | None:
         if place == wanted and not node.is_ephemeral and node.kind in ("model", "test"):
             query = None
             is_view = node.materialized in ("view", "materialized_view")
-            if is_view and not invocation.options.reads_partial_data:
+            if is_view and not (invocation.options.reads_partial_data or _waits(invocation, node)):
                 with suppress(TemplateError):  # it may need what is not built yet
                     query = RunScope(invocation, node).compile()
             return OwnView(query, is_selected=node.unique_id in invocation.selected)
     return None
+
+
+def _waits(invocation: Invocation, view: Node) -> bool:
+    """Whether its new query must pass its tests before anyone reads it."""
+    selected, nodes = invocation.selected, invocation.manifest.nodes
+    if not (invocation.options.publish_after_tests and view.unique_id in selected):
+        return False
+    children = invocation.dag.children[view.unique_id]
+    is_tested = any(child in selected and nodes[child].kind == "test" for child in children)
+    return is_tested and view.materialized == "view"

@@ -55,6 +55,7 @@ class RunScope(Scope):
         self.stand_ins: dict[str, Relation] = {}  # what `ref` gives for unpublished nodes
         self.templates_statements: list[str] = []
         self._ctes: dict[str, str] = {}
+        self._ctes_on_stand_ins: dict[str, dict[str, str]] = {}
 
     def compile(self) -> str:
         """The node's query, with the ephemeral models that it reads."""
@@ -103,9 +104,10 @@ class RunScope(Scope):
         return relation.incorporate(row_filter=row_filter) if row_filter else relation
 
     def _ctes_of(self, ephemeral: Node) -> dict[str, str]:
-        known = self.invocation.ephemeral_ctes
+        known = self._ctes_on_stand_ins if self.stand_ins else self.invocation.ephemeral_ctes
         if ephemeral.unique_id not in known:
             scope = RunScope(self.invocation, ephemeral)
+            scope.stand_ins, scope._ctes_on_stand_ins = self.stand_ins, self._ctes_on_stand_ins
             query = scope._query()
             name = str(self.invocation.engine.relation_of(ephemeral))
             known[ephemeral.unique_id] = scope._ctes | {name: query}

@@ -3,6 +3,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from dbt_assets.core.errors import DatabaseError
 from tests.warehouses import TSQL
 
 BUILD = ("build", "--publish-after-tests")
@@ -283,6 +284,54 @@ def test_a_test_over_two_models_holds_back_the_one_that_is_built_last(project):
     assert build(2, 2) == [(2,), (2,)]
     assert build(3, 4, exits=1) == [(2,), (4,)]
     assert build(3, 5, "-s", "z_known", exits=1) == [(2,), (4,)]
+
+
+def test_a_test_that_also_reads_its_model_through_an_ephemeral_one_holds_it_back(project):
+    project.write(
+        {
+            "models/lowest.sql": "{{ config(materialized='ephemeral') }}"
+            "select min(amount) as amount from {{ ref('facts') }}",
+            "tests/above_zero.sql": "select f.amount from {{ ref('facts') }} as f"
+            " cross join {{ ref('lowest') }} as l where l.amount <= 0",
+        }
+    )
+    for amount, exits in ((1, 0), (-1, 1)):
+        sql = f"{{{{ config(materialized='table') }}}} select {amount} as amount"
+        project.write({"models/facts.sql": sql})
+        project.run(*BUILD, exits=exits)
+        assert project.rows("facts") == [(1,)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_mending_a_view_does_not_publish_its_untested_query(project):
+    def build(column, sign, exits=0):
+        table = f"{{{{ config(materialized='table') }}}} select 1 as {column}"
+        project.write({"models/base.sql": table})
+        sql = f"select 1 as id, {sign}{column} as amount from {{{{ ref('base') }}}}"
+        model(project, "shown", "materialized='view'", sql=sql)
+        project.run(*BUILD, exits=exits)
+
+    build("cents", "")
+    build("euros", "-", exits=1)
+    if project.target["type"] == "postgres":
+        assert project.rows("shown") == [(1, 1)]
+    else:
+        with pytest.raises(DatabaseError, match="cents"):
+            project.rows("shown")
+    build("euros", "2 * ")
+    assert project.rows("shown") == [(1, 2)]
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_commit_is_told_from_a_column_or_text_of_that_name(project):
+    sql = "select 1 as id, 1 as amount, '; commit;' as note, 2 as\ncommit\n"
+    model(project, "log", "materialized='table'", sql=sql)
+    project.run(*BUILD)
+    for ending in ("commit -- done", "/* done */ commit", "end;"):
+        hook = f"update {{{{ this }}}} set amount = -1; {ending}"
+        project.configure({"models": {"+post-hook": hook}})
+        project.run(*BUILD, exits=1)
+        assert project.rows("log", "amount") == [(1,)]
 
 
 def test_models_that_test_each_other_do_not_wait_for_each_other(project):

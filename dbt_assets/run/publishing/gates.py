@@ -17,12 +17,13 @@ def assign_gates(
         if test.kind != "test" or not (warnings_fail or test.config["severity"].lower() == "error"):
             continue
         candidates = [p for p in test.parents if p in planned and nodes[p].kind in REFABLE]
-        if len(test.parents) > 1:
-            earlier = reachable(waits, test.parents)
+        read = [parent.unique_id for parent in invocation.dag.inputs(test)]
+        if len(read) > 1:
+            earlier = reachable(waits, read)
             candidates = [parent for parent in candidates if parent not in earlier]
         if candidates:
             attached = test.details.get("attached_node")
             held = str(attached) if attached in candidates else max(candidates)
-            waits[held] += [p for p in test.parents if p != held and p not in waits[held]]
+            waits[held] += [p for p in read if p != held and p not in waits[held]]
             gates.setdefault(held, []).append(test)
     return gates
