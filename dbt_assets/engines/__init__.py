@@ -1,4 +1,4 @@
-"""One module for each database. No other Python code asks which engine it is on."""
+"""One folder for each database. No other Python code asks which engine it is on."""
 
 from importlib import import_module
 
@@ -8,9 +8,9 @@ from dbt_assets.engines.engine import Engine
 from dbt_assets.project.profile import Target
 
 _CLASSES = {
-    "duckdb": "duckdb.DuckDB",
+    "duckdb": "duckdb.engine.DuckDB",
     "fabric": "tsql.fabric.Fabric",
-    "postgres": "postgres.Postgres",
+    "postgres": "postgres.engine.Postgres",
     "sqlserver": "tsql.sqlserver.SqlServer",
     "trino": "trino.engine.Trino",
 }

@@ -9,8 +9,8 @@ from uuid import uuid4
 from dbt_assets.cli import cli
 
 PRELOADED = [
-    *(__name__, "dbt_assets.cli.building", "dbt_assets.engines.duckdb", "duckdb"),
-    *("dbt_assets.engines.postgres", "sqlalchemy.dialects.postgresql", "psycopg"),
+    *(__name__, "dbt_assets.cli.building", "dbt_assets.engines.duckdb.engine", "duckdb"),
+    *("dbt_assets.engines.postgres.engine", "sqlalchemy.dialects.postgresql", "psycopg"),
 ]
 
 

@@ -83,7 +83,7 @@ def take_own_turn(view: Relation) -> str:
 
 
 def views(relation: Relation, deep: bool) -> str:
-    """The fields of `postgres_views.View`."""
+    """The fields of `views.View`."""
     parents = f"array(select d.refobjid from {_READS} where r.ev_class = c.oid)"
     return f"""{_dependents(relation, deep)}
         select c.oid, (select nspname from pg_namespace n where n.oid = relnamespace), relname,

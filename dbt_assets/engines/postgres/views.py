@@ -23,12 +23,12 @@ from msgspec import Struct
 
 from dbt_assets.core.errors import DatabaseError
 from dbt_assets.core.relation import Relation
-from dbt_assets.engines import postgres_catalog as catalog
 from dbt_assets.engines.connection import keyword, literal
+from dbt_assets.engines.postgres import catalog
 from dbt_assets.engines.views import OwnViews, broken_view
 
 if TYPE_CHECKING:
-    from dbt_assets.engines.postgres import PostgresConnection
+    from dbt_assets.engines.postgres.connection import PostgresConnection
 
 
 class View(Struct, frozen=True):

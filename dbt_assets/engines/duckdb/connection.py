@@ -1,141 +1,31 @@
-"""DuckDB. A file takes one process at a time, so runs wait their turn when they connect."""
+"""One session with DuckDB."""
 
 from __future__ import annotations
 
 import re
 import sys
-import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dbt_assets.core.column import Column
 from dbt_assets.core.csv_rows import MAX_ROW_MB, CsvRows
-from dbt_assets.core.errors import DatabaseError, UnreachableError, blaming
-from dbt_assets.core.events import Message, Notify
-from dbt_assets.core.node import Node
+from dbt_assets.core.errors import DatabaseError
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.sql import name_subqueries
 from dbt_assets.engines.connection import Connection, Reply, literal
-from dbt_assets.engines.duckdb_files import with_external_location
-from dbt_assets.engines.duckdb_settings import (
-    DuckDBSettings,
-    Extension,
-    attach_sql,
-    install_sql,
-    is_file,
-    located,
-    secret_statements,
-)
-from dbt_assets.engines.duckdb_views import ViewKeeper, attempt
-from dbt_assets.engines.engine import Engine, Facts
-from dbt_assets.engines.settings import read_settings
-from dbt_assets.engines.turns import Turns
+from dbt_assets.engines.duckdb.views import attempt
 from dbt_assets.engines.views import OwnViews
-from dbt_assets.project.profile import Target
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+    from dbt_assets.engines.duckdb.engine import DuckDB
 
 
 _NAME = r'(?:"[^"]*"|[^\s"(])+'  # as DuckDB prints one, which may lack its database
 _CREATED_TABLE = re.compile(f"CREATE TABLE {_NAME}")
 _INDEXED_TABLE = re.compile(f" ON {_NAME}")
-# Windows words its part in its own language. The last is what DuckDB adds there.
-_LOCKED = re.compile("Could not set lock|used by another process|File is already open in")
-
-
-class DuckDB(Engine):
-    facts = Facts(
-        dialects=("duckdb",), creates_or_replaces=True, shared=False, using_columns="in place"
-    )
-
-    def __init__(self, target: Target, notify: Notify) -> None:
-        super().__init__(target, notify)
-        self.settings = read_settings(target, DuckDBSettings)
-        path = self.settings.path
-        self.path = located(path, target.project_root)
-        self.database = self.settings.database or (Path(path).stem if is_file(path) else "memory")
-        self.schema = self.settings.schema
-        self._instance: DuckDBPyConnection | None = None
-        self._opening = threading.Lock()
-        self.turns = Turns()
-        self.views = ViewKeeper(self.connect)
-
-    def public_settings(self) -> dict[str, Any]:
-        return {"path": self.settings.path, "external_root": self.settings.external_root}
-
-    def stored_name(self, name: str, quoted: bool) -> str:
-        return name.lower()
-
-    def relation_of(self, node: Node) -> Relation:
-        relation = super().relation_of(node)
-        return with_external_location(node, relation) if node.kind == "source" else relation
-
-    def connect(self) -> Connection:
-        with self._opening:
-            self._instance = self._instance or self._prepared(self._open())
-        connection = DuckDBConnection(self._instance.cursor(), self)
-        search_path = {"file_search_path": self.target.project_root}
-        for name, value in (search_path | self.settings.settings).items():
-            with blaming(self.target.settings.where("settings")):
-                connection.send(f"set {name} = {literal(str(value))}")
-        return connection
-
-    def cancel(self) -> None:
-        self.turns.cancelled.set()
-        super().cancel()
-
-    def close(self) -> None:
-        super().close()
-        self.views.close()
-        self.turns, self.views = Turns(), ViewKeeper(self.connect)
-        if self._instance is not None:
-            self._instance.close()
-            self._instance = None
-
-    def _prepared(self, instance: DuckDBPyConnection) -> DuckDBPyConnection:
-        import duckdb
-
-        settings, root, key = self.settings, self.target.project_root, "extensions"
-        try:
-            for named in settings.extensions:
-                extension = Extension(named) if isinstance(named, str) else named
-                try:
-                    instance.load_extension(extension.name)
-                except duckdb.IOException:  # only now is the network needed
-                    instance.execute(install_sql(extension)).load_extension(extension.name)
-            key = "secrets"
-            for statement in secret_statements(settings.secrets):
-                instance.execute(statement)
-            key = "attach"
-            for attachment in settings.attach:
-                instance.execute(attach_sql(attachment, root))
-        except duckdb.Error as error:
-            instance.close()
-            cause = _database_error(error, "").cause  # without the statement, which has secrets
-            where = self.target.settings.where(key)
-            raise UnreachableError(cause, where, f"Check `{key}` in profiles.yml.") from None
-        return instance
-
-    def _open(self) -> DuckDBPyConnection:
-        import duckdb
-
-        deadline, waiting = time.monotonic() + self.settings.lock_wait_seconds, False
-        while True:
-            try:
-                return duckdb.connect(self.path, config=self.settings.config_options)
-            except duckdb.Error as error:
-                locked = _LOCKED.search(str(error))
-                if not (locked and self.patient) or time.monotonic() >= deadline:
-                    fix = "Close the other program." if locked else "Check `path` in profiles.yml."
-                    raise UnreachableError(str(error), self.target.settings.where(), fix) from None
-            if not waiting:
-                self.notify(Message("info", f"Waiting for another process to close {self.path}."))
-                waiting = True
-            self.turns.pause()
 
 
 class DuckDBConnection(Connection):
@@ -157,7 +47,7 @@ class DuckDBConnection(Connection):
         except duckdb.Error as error:
             if sql == "commit" and "no transaction is active" in str(error):
                 return Reply()  # a hook of several statements has committed already
-            raise _database_error(error, sql) from None
+            raise database_error(error, sql) from None
 
     def schemas(self, database: str | None) -> list[str]:
         query = f"select schema_name from duckdb_schemas() where {_in_database(database)}"
@@ -183,7 +73,7 @@ class DuckDBConnection(Connection):
         try:
             description = self.cursor.sql(sql).description
         except duckdb.Error as error:
-            raise _database_error(error, sql) from None
+            raise database_error(error, sql) from None
         return [Column(name, str(dtype)) for name, dtype, *_ in description]
 
     def load(self, table: Relation, rows: CsvRows) -> None:
@@ -271,7 +161,7 @@ def _in_database(database: str | None) -> str:
     )
 
 
-def _database_error(error: Exception, sql: str) -> DatabaseError:
+def database_error(error: Exception, sql: str) -> DatabaseError:
     message, _, excerpt = str(error).partition("\n\nLINE ")
     problem = DatabaseError(message.strip())
     problem.sql = sql
