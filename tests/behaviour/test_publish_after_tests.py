@@ -352,3 +352,14 @@ def test_a_rejected_external_model_leaves_its_file(project):
     load(project, -1)
     project.run(*BUILD, exits=1)
     assert project.read("filed.csv") == before
+
+
+def test_a_narrower_contract_never_rounds_the_rows_that_are_there(project):
+    config = "materialized='incremental', on_schema_change='append_new_columns'"
+    for data_type, value in [("decimal(10,2)", "1.25"), ("decimal(10,0)", "2")]:
+        column = {"name": "price", "data_type": data_type, "data_tests": ["not_null"]}
+        model = {"name": "prices", "config": {"contract": {"enforced": True}}, "columns": [column]}
+        code = f"{{{{ config({config}) }}}} select cast({value} as {data_type}) as price"
+        project.write({"models/prices.sql": code, "models/prices.yml": {"models": [model]}})
+        project.run("build", "--publish-after-tests")
+    assert project.rows("prices") == [(1.25,), (2,)]

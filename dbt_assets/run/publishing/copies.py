@@ -26,7 +26,10 @@ def _on_a_copy(build: Build, materialize: Callable[[], Result]) -> Result:
     live, scope = build.relation, build.scope
     copy = build.engine.sibling(live, "__dbt_copy_staged").incorporate(type="table")
     build.connection.drop(copy)
+    contract = scope.bound.pop("model_contract", None)  # it would recast the rows that are there
     build.run(build.macro("get_create_table_as_sql", False, copy, f"select * from {live}"))
+    if contract:
+        scope.bound["model_contract"] = contract
     build.engine.catalog.doubt(copy)
     once_published, scope.before_commit, build.relation = scope.before_commit, [], copy
     try:
