@@ -217,13 +217,13 @@ def test_a_private_package_comes_from_its_providers_ssh_address(project, reposit
 def test_local_packages_are_linked_and_never_removed(project):
     project.write(
         {
-            "../shared/dbt_project.yml": "name: shared",
-            "../shared/packages.yml": {"packages": [{"local": "../base"}]},
+            "../common/dbt_project.yml": "name: shared",
+            "../common/packages.yml": {"packages": [{"local": "../base"}]},
             "../base/dbt_project.yml": "name: base",
             "dbt_packages/mine/dbt_project.yml": "name: ours",
         }
     )
-    need(project, {"local": "../shared"}, {"local": "dbt_packages/mine"})
+    need(project, {"local": "../common"}, {"local": "dbt_packages/mine"})
     project.run("deps")
     project.write({"../base/models/late.sql": "select 1 as id"})
     assert project.run("ls").output == "base.late\n"
