@@ -98,4 +98,4 @@ class Babelfish(Server):
     @contextmanager
     def scratch(self, folder):
         with patch.object(OdbcConnection, "send", _mended_send), super().scratch(folder) as target:
-            yield target
+            yield {"threads": 1} | target  # another thread would miss a view that is set aside
