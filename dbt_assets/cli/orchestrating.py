@@ -22,7 +22,7 @@ from dbt_assets.project.project import ProjectFile
 @options.spec_options
 def dev(port: int, **flags: Any) -> None:
     """Serve Dagster's UI and daemon on 127.0.0.1, and reload when a file is saved."""
-    from dbt_assets.orchestration.dev import serve
+    from dbt_assets.orchestration.local.dev import serve
 
     spec = project_spec(flags)
     ProjectFile(spec).target()  # other faults show in the UI, and go away on saving
@@ -37,7 +37,7 @@ def dev(port: int, **flags: Any) -> None:
 @options.together(options.full_refresh, options.threads, options.spec_options)
 def materialize(partition: str | None, quiet: bool, **flags: Any) -> None:
     """Build and test in one Dagster run, which the UI then shows."""
-    from dbt_assets.orchestration.materialize import Materialization
+    from dbt_assets.orchestration.local.materialize import Materialization
     from dbt_assets.orchestration.project import DbtProject
     from dbt_assets.orchestration.settings import Selection
 

@@ -11,10 +11,10 @@ from dbt_assets.engines.connection import Connection, Reply
 from dbt_assets.engines.views import OwnView
 from dbt_assets.materializations.contract import Contract, has_contract
 from dbt_assets.materializations.finishing import finish_relation
-from dbt_assets.materializations.history import may_hold_history, refuse_takeover
-from dbt_assets.materializations.own_views import own_view
+from dbt_assets.materializations.guards.history import may_hold_history, refuse_takeover
+from dbt_assets.materializations.guards.own_views import own_view
+from dbt_assets.materializations.guards.slips import refuse_replacing
 from dbt_assets.materializations.python_model import FRAME, python_frame
-from dbt_assets.materializations.slips import refuse_replacing
 from dbt_assets.templating.run_scope import RunScope
 
 

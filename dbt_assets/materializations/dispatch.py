@@ -12,8 +12,8 @@ from dbt_assets.materializations.data_test import data_test, judge
 from dbt_assets.materializations.external import external
 from dbt_assets.materializations.function import function
 from dbt_assets.materializations.incremental import incremental
+from dbt_assets.materializations.incremental.microbatch import microbatch
 from dbt_assets.materializations.materialized_view import materialized_view
-from dbt_assets.materializations.microbatch import microbatch
 from dbt_assets.materializations.rebuilt import table, view
 from dbt_assets.materializations.seed import seed
 from dbt_assets.materializations.snapshot import snapshot

@@ -7,7 +7,7 @@ from dbt_assets.core.errors import DataError
 from dbt_assets.core.relation import Relation
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.columns import Columns
-from dbt_assets.materializations.narrowing import kind_of, narrowed, refusal
+from dbt_assets.materializations.guards.narrowing import kind_of, narrowed, refusal
 
 
 def reconcile(

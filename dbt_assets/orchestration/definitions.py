@@ -11,14 +11,14 @@ import dagster as dg
 
 from dbt_assets.core.errors import DbtAssetsError
 from dbt_assets.core.garbage import making_lasting_objects
-from dbt_assets.orchestration.alerts import alert_sensor
-from dbt_assets.orchestration.assets import UNIQUE_ID, external_specs
-from dbt_assets.orchestration.checks import checks_of
+from dbt_assets.orchestration.assets.checks import checks_of
+from dbt_assets.orchestration.assets.specs import UNIQUE_ID, external_specs
+from dbt_assets.orchestration.automation.alerts import alert_sensor
+from dbt_assets.orchestration.automation.jobs import EXECUTOR, Jobs
+from dbt_assets.orchestration.automation.sensors import Sensors
 from dbt_assets.orchestration.internals import without_warnings
-from dbt_assets.orchestration.jobs import EXECUTOR, Jobs
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.resource import Warehouse
-from dbt_assets.orchestration.sensors import Sensors
 from dbt_assets.orchestration.step import assets_definition
 from dbt_assets.project.project import ProjectSpec
 

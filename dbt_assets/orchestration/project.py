@@ -14,10 +14,9 @@ from dbt_assets.core.node import REFABLE, Node
 from dbt_assets.core.options import Options
 from dbt_assets.core.time import parse_time
 from dbt_assets.graph.spec import parse_selection
-from dbt_assets.orchestration import reading
-from dbt_assets.orchestration.home import project_home
+from dbt_assets.orchestration.assets.names import Names, dagster_meta, identifier
 from dbt_assets.orchestration.internals import RESERVED_NAMES
-from dbt_assets.orchestration.names import Names, dagster_meta, identifier
+from dbt_assets.orchestration.local.home import project_home
 from dbt_assets.orchestration.partitions import Calendar
 from dbt_assets.orchestration.settings import (
     AssetRule,
@@ -25,6 +24,7 @@ from dbt_assets.orchestration.settings import (
     Job,
     Selection,
     read_settings,
+    reading,
 )
 from dbt_assets.project.project import ProjectSpec
 from dbt_assets.run.load import load, select

@@ -3,7 +3,7 @@ import shutil
 import dagster as dg
 import pytest
 
-from dbt_assets.orchestration.home import dagster_home
+from dbt_assets.orchestration.local.home import dagster_home
 from tests.support.instance import Dagster
 
 

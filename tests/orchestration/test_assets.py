@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dbt_assets import Warehouse, load_definitions, merge_definitions
 from dbt_assets.core.errors import Location, ProjectError
 from dbt_assets.core.node import Node
-from dbt_assets.orchestration.names import Names
+from dbt_assets.orchestration.assets.names import Names
 from tests.support.instance import key
 from tests.support.project import Project
 

@@ -13,14 +13,14 @@ from dbt_assets.orchestration.internals import PooledEventLog
 from tests.support.instance import day, key
 
 
-def test_one_file_imports_private_modules():
+def test_one_folder_imports_private_modules():
     importing = {
-        path.name
-        for path in Path(dbt_assets.__file__).parent.glob("orchestration/*.py")
+        path.parent.name
+        for path in Path(dbt_assets.__file__).parent.glob("orchestration/**/*.py")
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("dagster.")
     }
-    assert importing == {"internals.py"}
+    assert importing == {"internals"}
 
 
 def contents(path):

@@ -15,7 +15,7 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from dbt_assets.cli import cli
-from dbt_assets.orchestration.home import dagster_home
+from dbt_assets.orchestration.local.home import dagster_home
 from tests.support.instance import day, key
 from tests.support.ports import free_port
 

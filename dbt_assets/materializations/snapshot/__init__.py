@@ -7,11 +7,18 @@ from dbt_assets.core.events import Result
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.time import now
 from dbt_assets.engines.connection import Reply
-from dbt_assets.materializations import guards
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.columns import Columns
-from dbt_assets.materializations.history import label
-from dbt_assets.materializations.narrowing import kind_of
+from dbt_assets.materializations.guards.history import label
+from dbt_assets.materializations.guards.keys import (
+    check_keys,
+    count_odd_keys,
+    count_rows_where,
+    refuse_repeats,
+    require_stored_key,
+    survey_keys,
+)
+from dbt_assets.materializations.guards.narrowing import kind_of
 from dbt_assets.materializations.schema_change import alter, fit, reconcile
 from dbt_assets.materializations.snapshot.plan import TIME_COLUMNS, Plan, plan_for
 from dbt_assets.materializations.snapshot.strategies import differs
@@ -44,7 +51,7 @@ def _start(build: Build, sql: str) -> Reply:
     plan, table = plan_for(build, columns, stored=None), build.aside("table")
     first = build.macro("snapshot_first_versions_sql", plan, f"(\n{query}\n)")
     reply = build.run(build.macro("get_create_table_as_sql", False, table, first))
-    guards.check_keys(build, table, plan.keys, columns, unique=True)
+    check_keys(build, table, plan.keys, columns, unique=True)
     label(build.scope, table, plan.meta.values())
     build.publish(table)
     if staged:
@@ -56,7 +63,7 @@ def _continue(build: Build, sql: str, table: Relation) -> Reply:
     source = _stage_source(build, sql)
     incoming, stored = Columns.of(build.engine, source), Columns.of(build.engine, table)
     plan = plan_for(build, incoming, stored)
-    guards.require_stored_key(build, table, plan.keys, incoming, stored)
+    require_stored_key(build, table, plan.keys, incoming, stored)
     if refined := _refine_dates(build, plan, source, table, stored):
         plan = plan_for(build, incoming, stored := refined)
     label(build.scope, table, plan.meta.values())
@@ -75,24 +82,24 @@ def _sound_changes(
     build: Build, plan: Plan, source: Relation, filled: Columns, table: Relation, stored: Columns
 ) -> Relation:
     """Stage the changes after which each key has one current version."""
-    repeated = guards.survey_keys(build, source, plan.keys, filled)
+    repeated = survey_keys(build, source, plan.keys, filled)
     # Under the timestamp strategy an older row beside a newer one is no change, now or later.
     if build.config["strategy"] != "timestamp":
-        guards.refuse_repeats(build, plan.keys, repeated)
+        refuse_repeats(build, plan.keys, repeated)
     [(live, *extent)] = build.connection.query(build.macro("snapshot_extent_sql", plan, table))
     _refuse_unknown_open_end(build, plan, table, *extent)
     query = build.macro("snapshot_changes_sql", plan, source, table, list(filled))
     changes = build.stage(query, "__dbt_changes")
     adds_up = not repeated and _adds_up(build, plan, live, changes, source)
     if not adds_up and _has_several_current_versions(build, plan, table, filled):
-        guards.refuse_repeats(build, plan.keys, repeated)
+        refuse_repeats(build, plan.keys, repeated)
         build.connection.drop(changes)
         _untangle(build, plan, source, filled, table, stored)
         return build.stage(query, "__dbt_changes")
     if repeated:
         added = f"(select * from {changes} where dbt_change_type = 'insert') as added"
-        repeated = guards.count_odd_keys(build, added, plan.keys, filled)[0]
-        guards.refuse_repeats(build, plan.keys, repeated)
+        repeated = count_odd_keys(build, added, plan.keys, filled)[0]
+        refuse_repeats(build, plan.keys, repeated)
     return changes
 
 
@@ -101,8 +108,8 @@ def _adds_up(build: Build, plan: Plan, live: int, changes: Relation, source: Rel
     opens = "dbt_change_type = 'insert'"
     if flag := plan.meta.get("dbt_is_deleted"):
         opens += f" and {flag} = 'False'"
-    opened, closed = guards.count_rows_where(build, changes, [opens, "dbt_change_type <> 'insert'"])
-    return live + opened - closed == guards.count_rows_where(build, source, ["1 = 1"])[0]
+    opened, closed = count_rows_where(build, changes, [opens, "dbt_change_type <> 'insert'"])
+    return live + opened - closed == count_rows_where(build, source, ["1 = 1"])[0]
 
 
 def _stage_source(build: Build, sql: str) -> Relation:
@@ -139,7 +146,7 @@ def _type_blank_columns(
     pairs = [(old, new) for new in incoming if (old := stored.like(new))]
     pairs = [(old, new) for old, new in pairs if old.is_integer() and not new.is_integer()]
     pairs = [(old, new) for old, new in pairs if kind_of(new) != "untyped"]
-    counts = guards.count_rows_where(build, table, [f"{c.quoted} is not null" for c, _ in pairs])
+    counts = count_rows_where(build, table, [f"{c.quoted} is not null" for c, _ in pairs])
     blank = [new for (_, new), count in zip(pairs, counts, strict=True) if not count]
     return alter(build, table, blank) or stored
 
@@ -161,7 +168,7 @@ def _has_several_current_versions(
 ) -> bool:
     is_current = build.macro("snapshot_is_current", plan, "versions")
     current = f"(select * from {table} as versions where {is_current}) as current_versions"
-    return guards.count_odd_keys(build, current, plan.keys, columns)[0] > 0
+    return count_odd_keys(build, current, plan.keys, columns)[0] > 0
 
 
 def _untangle(

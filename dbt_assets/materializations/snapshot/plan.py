@@ -5,10 +5,10 @@ import re
 from msgspec import Struct
 
 from dbt_assets.core.errors import DataError
-from dbt_assets.materializations import guards
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.columns import Columns, is_name
-from dbt_assets.materializations.narrowing import TIMES, kind_of
+from dbt_assets.materializations.guards.keys import key_parts, require_columns
+from dbt_assets.materializations.guards.narrowing import TIMES, kind_of
 from dbt_assets.materializations.snapshot.strategies import NEW, strategy_of
 
 TIME_COLUMNS = ("dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
@@ -32,8 +32,8 @@ def plan_for(build: Build, incoming: Columns, stored: Columns | None) -> Plan:
     build.scope.bound["incoming_columns"] = incoming
     meta = _meta_columns(build, incoming, stored)
     strategy = strategy_of(build, incoming, stored, meta)
-    keys = guards.key_parts(strategy["unique_key"])
-    guards.require_columns(build, "unique_key", keys, incoming)
+    keys = key_parts(strategy["unique_key"])
+    require_columns(build, "unique_key", keys, incoming)
     hard_deletes = strategy["hard_deletes"]
     flag = meta["dbt_is_deleted"]
     has_tombstones = stored and stored.named(flag) and not incoming.named(flag)

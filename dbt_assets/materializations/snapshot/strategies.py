@@ -9,9 +9,9 @@ from typing import Any
 
 from dbt_assets.core.errors import ProjectError, did_you_mean
 from dbt_assets.core.values import as_list
-from dbt_assets.materializations import guards
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.columns import NAME, Columns
+from dbt_assets.materializations.guards.keys import key_parts, require_columns
 
 OLD, NEW = "snapshotted_data", "source_data"
 _PARTS = ("unique_key", "updated_at", "row_changed", "scd_id")
@@ -68,14 +68,14 @@ class BuiltIn:
         checked = [_ALIAS.sub("", str(name)) for name in as_list(check_cols)]
         if check_cols == "all" or (checked == ["all"] and not incoming.named("all")):
             checked = [column.quoted for column in incoming]
-        guards.require_columns(self._build, "check_cols", checked, incoming)
+        require_columns(self._build, "check_cols", checked, incoming)
         old = [text for text in checked if all(map(stored.like, incoming.used_in(text)))]
         return len(old) < len(checked), old
 
     def _strategy(self, config: Mapping[str, Any], row_changed: str) -> dict[str, Any]:
         build, updated_at = self._build, config.get("updated_at")
-        guards.require_columns(build, "updated_at", as_list(updated_at), self._incoming)
-        parts = [*guards.key_parts(config["unique_key"]), *as_list(updated_at)]
+        require_columns(build, "updated_at", as_list(updated_at), self._incoming)
+        parts = [*key_parts(config["unique_key"]), *as_list(updated_at)]
         hashed = [self._incoming.qualify(part, NEW) for part in parts]
         if not updated_at:
             hashed.append(updated_at := build.macro("snapshot_get_time"))

@@ -7,7 +7,7 @@ from dbt_assets.core.column import Column
 from dbt_assets.core.errors import DatabaseError, DataError
 from dbt_assets.core.relation import Relation
 from dbt_assets.materializations.build import Build
-from dbt_assets.materializations.guards import count_rows_where
+from dbt_assets.materializations.guards.keys import count_rows_where
 
 Move = tuple[Column, Column]
 """A column, and the column whose type its values are to take."""

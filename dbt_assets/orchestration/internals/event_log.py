@@ -1,178 +1,26 @@
-"""All that relies on Dagster's private modules. tests/orchestration/test_internals.py guards it."""
+"""The event log of the instance that `dbt-assets` sets up."""
 
-import logging
 import sqlite3
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
 import dagster as dg
 import sqlalchemy
-from dagster._core.definitions import data_version
-from dagster._core.definitions.asset_checks.asset_check_evaluation import (
-    AssetCheckEvaluationTargetMaterializationData,
-)
-from dagster._core.definitions.job_base import InMemoryJob
-from dagster._core.definitions.utils import DISALLOWED_NAMES
-from dagster._core.events import AssetMaterializationPlannedData
-from dagster._core.execution.execute_in_process import core_execute_in_process
-from dagster._core.execution.plan.outputs import StepOutputData, StepOutputHandle
-from dagster._core.storage import tags
 from dagster._core.storage.event_log.sqlite.sqlite_event_log import (
     INDEX_SHARD_NAME,
     SqliteEventLogStorage,
 )
 from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
-from dagster._utils.schedules import is_valid_cron_string
-from dagster._utils.warnings import disable_dagster_warnings
 
-EntityKey = dg.AssetKey | dg.AssetCheckKey
 Row = dict[str, Any]
 
-RESERVED_NAMES = frozenset(DISALLOWED_NAMES)
-PARTITION_TAG = tags.PARTITION_NAME_TAG
-RANGE_TAGS = tags.ASSET_PARTITION_RANGE_START_TAG, tags.ASSET_PARTITION_RANGE_END_TAG
-REPOSITORY_TAG = tags.REPOSITORY_LABEL_TAG
-WILL_RETRY_TAG = tags.WILL_RETRY_TAG
-STEP_RETRY_TAG = tags.RESUME_RETRY_TAG
-ASSET_RETRY_TAG = tags.ASSET_RESUME_RETRY_TAG
-
-# Links to source files and an asset's own resources are beta, which users can do nothing about.
-without_warnings = disable_dagster_warnings
-
 _TYPES = dg.DagsterEventType
-_PARTIAL = "-partial"
 _TABLES_THEN_INDEXES = (
     "select sql from sqlite_master where name not like 'sqlite%' order by type desc"
 )
-
-
-def is_cron(text: str) -> bool:
-    return is_valid_cron_string(text)
-
-
-def assume_partition(run: dg.DagsterRun, key: str) -> None:
-    """Without a key, Dagster fails a step before it starts if it has a partitioned parent."""
-    if not {PARTITION_TAG, *RANGE_TAGS} & run.tags.keys():
-        run.tags[PARTITION_TAG] = key  # type: ignore[index]  # for this process alone
-
-
-def execute(
-    job: dg.JobDefinition,
-    instance: dg.DagsterInstance,
-    run_config: Mapping[str, Any],
-    run_tags: Mapping[str, str],
-) -> dg.ExecuteInProcessResult:
-    """`execute_in_process` builds the job a second time, and drops its selection of checks."""
-    selection = frozenset(job.asset_selection) if job.asset_selection else None
-    return core_execute_in_process(
-        run_config, InMemoryJob(job), instance, False, False, run_tags, asset_selection=selection
-    )
-
-
-def as_partial(event_tags: Mapping[str, str]) -> dict[str, str]:
-    """For a partition that has not ended. Of an event's tags, Dagster indexes only this one."""
-    name = data_version.DATA_VERSION_TAG
-    return {**event_tags, name: event_tags[name] + _PARTIAL}
-
-
-def partial_partitions(instance: dg.DagsterInstance, key: dg.AssetKey) -> set[str]:
-    """Those that were last built before they had ended."""
-    name, storage = data_version.DATA_VERSION_TAG, instance.event_log_storage
-    latest = storage.get_latest_tags_by_partition(key, _TYPES.ASSET_MATERIALIZATION, [name])
-    return {partition for partition, found in latest.items() if found[name].endswith(_PARTIAL)}
-
-
-def plan_partition(context: dg.AssetExecutionContext, key: dg.AssetKey, partition: str) -> None:
-    """A partition turns red only if a run that failed had planned it."""
-    event = dg.DagsterEvent.build_asset_materialization_planned_event(
-        context.job_name,
-        context.get_step_execution_context().step.key,
-        AssetMaterializationPlannedData(key, partition),
-    )
-    context.instance.report_dagster_event(event, context.run.run_id, logging.DEBUG)
-
-
-class Provenance:
-    """The versions and pointers that Dagster gives to results, for the events of one step.
-
-    A `MaterializeResult` costs time in the square of the step's size, so we yield plain events.
-    """
-
-    def __init__(self, context: dg.AssetExecutionContext) -> None:
-        self._step = context.get_step_execution_context()
-        self._instance = context.instance
-        self._versions: dict[dg.AssetKey, dg.DataVersion] = {}  # of what this step has built
-        self._latest: dict[dg.AssetKey, dg.EventLogRecord | None] = {}
-        self._unread = {key.asset_key for key in context.selected_asset_check_keys}
-        self._unread -= context.selected_asset_keys
-
-    def tags(self, spec: dg.AssetSpec) -> dict[str, str]:
-        """For a materialization, whose parents have been reported."""
-        inputs = {dep.asset_key: self._input(dep.asset_key) for dep in spec.deps}
-        version = self._versions[spec.key] = data_version.compute_logical_data_version(
-            str(spec.code_version), {key: version for key, (version, _) in inputs.items()}
-        )
-        found = {
-            data_version.CODE_VERSION_TAG: str(spec.code_version),
-            data_version.DATA_VERSION_TAG: version.value,
-        }
-        for key, (version, pointer) in inputs.items():
-            found[data_version.get_input_data_version_tag(key)] = version.value
-            found[data_version.get_input_event_pointer_tag(key)] = str(
-                pointer or data_version.NULL_EVENT_POINTER
-            )
-        return found
-
-    def stored(self, key: dg.AssetKey) -> None:
-        self._unread.add(key)
-
-    def target(self, key: dg.AssetKey) -> AssetCheckEvaluationTargetMaterializationData | None:
-        """The materialization that a check has looked at."""
-        if (record := self._record(key)) is None:
-            return None
-        return AssetCheckEvaluationTargetMaterializationData(
-            storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp
-        )
-
-    def _input(self, key: dg.AssetKey) -> tuple[dg.DataVersion, int | None]:
-        if key in self._versions:
-            record = self._record(key)
-            return self._versions[key], record.storage_id if record else None
-        known = self._step.maybe_fetch_and_get_input_asset_version_info(key)
-        version = known.data_version if known else None
-        return version or data_version.DEFAULT_DATA_VERSION, known.storage_id if known else None
-
-    def _record(self, key: dg.AssetKey) -> dg.EventLogRecord | None:
-        if key in self._unread:  # one query serves all that were stored since the last
-            for record in self._instance.get_asset_records(list(self._unread)):
-                entry = record.asset_entry
-                self._latest[entry.asset_key] = entry.last_materialization_record
-            self._unread.clear()
-        return self._latest.get(key)
-
-
-def step_outputs(
-    context: dg.AssetExecutionContext, sound: Collection[EntityKey]
-) -> Iterator[dg.DagsterEvent]:
-    """Release the later steps that wait only for sound assets and checks. Call it last."""
-    step = context.get_step_execution_context()
-    keys = context.assets_def.entity_keys_by_output_name
-    awaited = {
-        handle.output_name
-        for later in step.execution_plan.steps
-        for step_input in later.step_inputs
-        for handle in step_input.get_step_output_handle_dependencies()
-        if handle.step_key == step.step.key
-    }
-    for name in sorted(awaited):
-        if keys.get(name) in sound:
-            output = StepOutputData(StepOutputHandle(step.step.key, name))
-            yield dg.DagsterEvent.step_output_event(step, output)
-    # Else Dagster would log every check's name as missing, though each has been evaluated.
-    step.log.addFilter(lambda record: "did not yield or return expected" not in str(record.msg))
 
 
 class PooledEventLog(SqliteEventLogStorage):

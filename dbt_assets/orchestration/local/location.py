@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
+from dbt_assets.orchestration.automation.jobs import EXECUTOR
 from dbt_assets.orchestration.definitions import definitions_for
-from dbt_assets.orchestration.dev import SPEC_VARIABLE
-from dbt_assets.orchestration.jobs import EXECUTOR
+from dbt_assets.orchestration.local.dev import SPEC_VARIABLE
 from dbt_assets.project.project import ProjectSpec
 
 spec = msgspec.json.decode(

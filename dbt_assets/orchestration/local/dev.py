@@ -16,7 +16,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import msgspec
 
 from dbt_assets.core.errors import ProjectError
-from dbt_assets.orchestration.home import dagster_home, environment
+from dbt_assets.orchestration.local.home import dagster_home, environment
 from dbt_assets.project.project import ProjectFile, ProjectSpec
 
 SPEC_VARIABLE = "DBT_ASSETS_PROJECT"

@@ -8,7 +8,7 @@ import dagster as dg
 
 from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.time import now
-from dbt_assets.orchestration.checks import Check
+from dbt_assets.orchestration.assets.checks import Check
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.settings import Job
 

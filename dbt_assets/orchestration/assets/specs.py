@@ -9,10 +9,10 @@ from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.node import Node
 from dbt_assets.core.secrets import scrub
 from dbt_assets.core.values import as_list
-from dbt_assets.orchestration import metadata, names
+from dbt_assets.orchestration.assets import metadata, names
 from dbt_assets.orchestration.project import DbtProject
-from dbt_assets.orchestration.reading import CONDITIONS
 from dbt_assets.orchestration.settings import Freshness
+from dbt_assets.orchestration.settings.reading import CONDITIONS
 from dbt_assets.run.versions import code_versions
 
 UNIQUE_ID = "dbt/unique_id"

@@ -10,8 +10,8 @@ from dbt_assets.core.options import BEYOND_DBT
 from dbt_assets.core.yaml import YamlMap, read_mapping
 from dbt_assets.jinja.functions import FUNCTIONS
 from dbt_assets.jinja.settings import render_settings
-from dbt_assets.orchestration import reading
-from dbt_assets.orchestration.reading import Section
+from dbt_assets.orchestration.settings import reading
+from dbt_assets.orchestration.settings.reading import Section
 
 FILE_NAMES = ("orchestration.yml", "orchestration.yaml")
 

@@ -8,9 +8,9 @@ import dagster as dg
 
 from dbt_assets.core.errors import ProjectError
 from dbt_assets.orchestration import internals
-from dbt_assets.orchestration.checks import checks_of
-from dbt_assets.orchestration.home import dagster_home, environment
-from dbt_assets.orchestration.jobs import Jobs
+from dbt_assets.orchestration.assets.checks import checks_of
+from dbt_assets.orchestration.automation.jobs import Jobs
+from dbt_assets.orchestration.local.home import dagster_home, environment
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.step import assets_definition
 

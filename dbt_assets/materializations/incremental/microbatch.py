@@ -10,17 +10,22 @@ from dbt_assets.core.errors import DataError, DbtAssetsError, UnreachableError
 from dbt_assets.core.events import Batch, Result, Status
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.time import Window
-from dbt_assets.materializations import guards
-from dbt_assets.materializations.batch_windows import (
+from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.columns import Columns
+from dbt_assets.materializations.guards.keys import (
+    check_keys,
+    count_rows_where,
+    key_parts,
+    require_columns,
+)
+from dbt_assets.materializations.incremental import add_rows, starts_afresh
+from dbt_assets.materializations.incremental.batch_windows import (
     batch_build,
     batch_windows,
     is_within,
     missed_windows,
     refuse_partial_refresh,
 )
-from dbt_assets.materializations.build import Build
-from dbt_assets.materializations.columns import Columns
-from dbt_assets.materializations.incremental import add_rows, starts_afresh
 from dbt_assets.materializations.retries import with_retries
 
 ERRORS_SHOWN = 3
@@ -94,20 +99,20 @@ class _Batches:
         self, batch: Build, staged: Relation, window: Window, exists: bool, may_shrink: bool
     ) -> int:
         columns = Columns.of(batch.engine, staged)
-        keys = guards.key_parts(batch.config["unique_key"])
+        keys = key_parts(batch.config["unique_key"])
         if not keys:
-            guards.require_columns(batch, "event_time", [batch.config["event_time"]], columns)
+            require_columns(batch, "event_time", [batch.config["event_time"]], columns)
             _keep_to_window(batch, staged, columns, window)
         if not exists:
-            guards.require_columns(batch, "unique_key", keys, columns)
-            guards.check_keys(batch, staged, keys, columns, unique=True)
+            require_columns(batch, "unique_key", keys, columns)
+            check_keys(batch, staged, keys, columns, unique=True)
             query = f"select * from {staged}"
             rows = batch.run(batch.macro("get_create_table_as_sql", False, self.target, query))
             batch.connection.drop(staged)
             return rows.rows_affected or 0
         if not (keys or may_shrink):  # nobody asked for it, and its inputs may have expired
             inside = [is_within(batch, columns, window)]
-            new, old = (guards.count_rows_where(batch, r, inside) for r in (staged, self.target))
+            new, old = (count_rows_where(batch, r, inside) for r in (staged, self.target))
             if new[0] < old[0]:
                 batch.connection.drop(staged)
                 return 0
@@ -118,7 +123,7 @@ def _keep_to_window(batch: Build, staged: Relation, columns: Columns, window: Wi
     """Without a key, a row outside its batch would be doubled or deleted by other batches."""
     column, is_outside = batch.config["event_time"], f"not ({is_within(batch, columns, window)})"
     conditions = [is_outside, f"{columns.qualify(column)} is null"]
-    outside, untimed = guards.count_rows_where(batch, staged, conditions)
+    outside, untimed = count_rows_where(batch, staged, conditions)
     if untimed or (outside and batch.scope.filtered_inputs):
         cause = f"{outside + untimed} row(s) have a {column} that is NULL or outside the batch."
         fix = "Give the model a `unique_key`, or an `event_time` in UTC that follows its inputs'."

@@ -16,12 +16,12 @@ from dbt_assets.core.events import Result
 from dbt_assets.core.node import TESTS, Node
 from dbt_assets.core.time import Window, now
 from dbt_assets.core.values import digest
-from dbt_assets.orchestration.checks import evaluation
+from dbt_assets.orchestration.assets.checks import evaluation
+from dbt_assets.orchestration.automation.jobs import GRAPH_JOB, Jobs, Subset
 from dbt_assets.orchestration.internals import RANGE_TAGS
-from dbt_assets.orchestration.jobs import GRAPH_JOB, Jobs, Subset
-from dbt_assets.orchestration.loads import CATCH_UP_TAG
 from dbt_assets.orchestration.partitions import joined
 from dbt_assets.orchestration.settings import Sensor
+from dbt_assets.orchestration.step.loads import CATCH_UP_TAG
 from dbt_assets.run.freshness import FreshnessRun
 from dbt_assets.templating.invocation import Invocation
 from dbt_assets.templating.run_scope import RunScope

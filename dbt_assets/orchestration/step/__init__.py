@@ -13,14 +13,14 @@ from dbt_assets.core.options import BEYOND_DBT, Options
 from dbt_assets.core.secrets import scrub
 from dbt_assets.core.time import now
 from dbt_assets.orchestration import internals
-from dbt_assets.orchestration.assets import buildable_specs
-from dbt_assets.orchestration.checks import Check, verify_contract
-from dbt_assets.orchestration.lineage import ColumnLineage
-from dbt_assets.orchestration.loads import Loads, check_window_vars
+from dbt_assets.orchestration.assets.checks import Check, verify_contract
+from dbt_assets.orchestration.assets.specs import buildable_specs
 from dbt_assets.orchestration.project import DbtProject
-from dbt_assets.orchestration.report import Reporter
-from dbt_assets.orchestration.retries import Attempts
 from dbt_assets.orchestration.settings import Job
+from dbt_assets.orchestration.step.lineage import ColumnLineage
+from dbt_assets.orchestration.step.loads import Loads, check_window_vars
+from dbt_assets.orchestration.step.report import Reporter
+from dbt_assets.orchestration.step.retries import Attempts
 from dbt_assets.run.freshness import FreshnessRun
 from dbt_assets.run.load import load
 from dbt_assets.run.runner import Run

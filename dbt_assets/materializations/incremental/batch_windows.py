@@ -8,7 +8,7 @@ from dbt_assets.core.relation import Relation
 from dbt_assets.core.time import Window, floor, parse_time, periods, shift
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.columns import Columns
-from dbt_assets.materializations.guards import count_rows_where
+from dbt_assets.materializations.guards.keys import count_rows_where
 from dbt_assets.templating.run_scope import RunScope
 
 

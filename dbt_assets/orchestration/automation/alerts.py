@@ -13,9 +13,9 @@ from dbt_assets.core.errors import Location, ProjectError
 from dbt_assets.core.time import now
 from dbt_assets.jinja.functions import FUNCTIONS, secret_env_var
 from dbt_assets.jinja.settings import render_value
+from dbt_assets.orchestration.automation.jobs import Jobs
+from dbt_assets.orchestration.automation.sensors import status
 from dbt_assets.orchestration.internals import WILL_RETRY_TAG
-from dbt_assets.orchestration.jobs import Jobs
-from dbt_assets.orchestration.sensors import status
 from dbt_assets.orchestration.settings import FILE_NAMES, Alerts
 
 TIMEOUT_SECONDS = 10

@@ -7,12 +7,14 @@ import dagster as dg
 
 from dbt_assets.core.events import Result
 from dbt_assets.core.secrets import scrub
-from dbt_assets.orchestration import metadata, retries
-from dbt_assets.orchestration.checks import Check, evaluation
-from dbt_assets.orchestration.internals import EntityKey, Provenance, as_partial, plan_partition
-from dbt_assets.orchestration.lineage import ColumnLineage
-from dbt_assets.orchestration.loads import Coverage, Loads
+from dbt_assets.orchestration.assets import metadata
+from dbt_assets.orchestration.assets.checks import Check, evaluation
+from dbt_assets.orchestration.internals import EntityKey, as_partial, plan_partition
+from dbt_assets.orchestration.internals.provenance import Provenance
 from dbt_assets.orchestration.partitions import joined
+from dbt_assets.orchestration.step import retries
+from dbt_assets.orchestration.step.lineage import ColumnLineage
+from dbt_assets.orchestration.step.loads import Coverage, Loads
 
 AssetEvent = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
 _SOUND = ("success", "no-op")

@@ -26,7 +26,7 @@ from dbt_assets.materializations.incremental import starts_afresh
 from dbt_assets.orchestration.internals import partial_partitions
 from dbt_assets.orchestration.partitions import Calendar, joined
 from dbt_assets.orchestration.project import DbtProject
-from dbt_assets.orchestration.retries import Attempts
+from dbt_assets.orchestration.step.retries import Attempts
 from dbt_assets.run.ledger import Ledger
 from dbt_assets.run.tasks import build_node
 from dbt_assets.templating.adapter import STRATEGIES

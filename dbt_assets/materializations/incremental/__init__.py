@@ -10,13 +10,18 @@ from dbt_assets.core.events import Result
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.values import as_list
 from dbt_assets.engines.connection import Reply
-from dbt_assets.materializations import guards
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.columns import Columns
-from dbt_assets.materializations.history import refuse_takeover
+from dbt_assets.materializations.guards.history import refuse_takeover
+from dbt_assets.materializations.guards.keys import (
+    check_keys,
+    key_parts,
+    require_columns,
+    require_stored_key,
+)
+from dbt_assets.materializations.guards.slips import is_nearly, refuse_misspelt
 from dbt_assets.materializations.rebuilt import table
 from dbt_assets.materializations.schema_change import fit, mismatch, reconcile
-from dbt_assets.materializations.slips import is_nearly, refuse_misspelt
 from dbt_assets.templating.adapter import STRATEGIES, Adapter
 
 _ALIAS = "DBT_INTERNAL_DEST."
@@ -49,7 +54,7 @@ def add_rows(build: Build, staged: Relation, target: Relation) -> Reply:
     config, target = build.config, target.incorporate(type="table")
     strategy = config["incremental_strategy"] or "default"
     strategy = build.engine.facts.keyed_strategy if strategy == "default" else strategy
-    keys = guards.key_parts(config["unique_key"]) if strategy != "append" else []
+    keys = key_parts(config["unique_key"]) if strategy != "append" else []
     refuse_takeover(build.scope, target, staged, replaces=False)
     columns = _prepare(build, staged, target, keys, strategy)
     arguments = {
@@ -72,8 +77,8 @@ def _prepare(
     policy = build.config["on_schema_change"]
     missing = [old for old in stored if not incoming.like(old)] if policy == "ignore" else []
     if strategy in STRATEGIES:
-        guards.require_columns(build, "unique_key", keys, incoming)
-        guards.require_stored_key(build, target, keys, incoming, stored)
+        require_columns(build, "unique_key", keys, incoming)
+        require_stored_key(build, target, keys, incoming, stored)
         _refuse_misspellings(build, stored, strategy)
         if missing:
             raise mismatch(build, (), missing, ())
@@ -83,7 +88,7 @@ def _prepare(
     stored = fit(build, staged, incoming, target, stored)
     filled = Columns(build.engine, filter(incoming.like, stored))
     build.scope.bound["incoming_columns"] = filled
-    guards.check_keys(build, staged, keys, filled, unique=strategy in ("merge", "microbatch"))
+    check_keys(build, staged, keys, filled, unique=strategy in ("merge", "microbatch"))
     return list(stored if missing else filled)
 
 

@@ -1,0 +1,1 @@
+"""Checks that stop a build before it loses, doubles or alters stored rows."""

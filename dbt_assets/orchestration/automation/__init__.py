@@ -1,0 +1,1 @@
+"""What launches runs, and what reports on them: jobs, schedules, sensors and alerts."""

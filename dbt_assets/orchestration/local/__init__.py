@@ -1,0 +1,1 @@
+"""`dbt-assets dev` and `materialize`, and the Dagster instance that they share."""
