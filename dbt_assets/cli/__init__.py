@@ -10,6 +10,7 @@ import click
 
 from dbt_assets.cli.arguments import in_clicks_form
 from dbt_assets.cli.console import Console
+from dbt_assets.cli.exits import CANNOT_RUN
 from dbt_assets.core import VERSION
 from dbt_assets.core.errors import DbtAssetsError
 from dbt_assets.core.secrets import scrub
@@ -38,10 +39,9 @@ COMMANDS = {
     "docs": "documenting",
     "lineage": "documenting",
 }
-"""Each command's module."""
+"""Each command's module in `commands/`."""
 
 ALIASES = {"ls": "list"}
-CANNOT_RUN = 2  # dbt's exit code when no node is to blame
 
 
 class _Commands(click.Group):
@@ -52,7 +52,7 @@ class _Commands(click.Group):
         name = ALIASES.get(cmd_name, cmd_name)
         if name not in COMMANDS:
             return None
-        found = vars(import_module(f"{__name__}.{COMMANDS[name]}")).values()
+        found = vars(import_module(f"{__name__}.commands.{COMMANDS[name]}")).values()
         return next(c for c in found if isinstance(c, click.Command) and c.name == name)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

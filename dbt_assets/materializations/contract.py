@@ -5,7 +5,7 @@ from typing import Any
 from dbt_assets.core.column import Column
 from dbt_assets.core.errors import ContractError
 from dbt_assets.core.node import Node
-from dbt_assets.parse.contracts import Constraint, refers_to_itself
+from dbt_assets.parse.nodes.contracts import Constraint, refers_to_itself
 from dbt_assets.templating.run_scope import RunScope
 
 _WARNINGS = {

@@ -9,7 +9,7 @@ from dbt_assets.core.errors import DataError
 from dbt_assets.core.relation import Relation
 from dbt_assets.materializations.contract import has_contract
 from dbt_assets.materializations.guards.history import label_copy
-from dbt_assets.parse.contracts import all_constraints
+from dbt_assets.parse.nodes.contracts import all_constraints
 
 if TYPE_CHECKING:
     from dbt_assets.materializations.build import Build

@@ -13,18 +13,18 @@ from dbt_assets.core.node import Doc, Macro, Node
 from dbt_assets.jinja.blocks import blocks
 from dbt_assets.jinja.render import check_syntax, render
 from dbt_assets.parse.cache import ParseCache, Parsed, Patch
-from dbt_assets.parse.code_files import code_files, drafts, hook_drafts, parse_draft
-from dbt_assets.parse.functions import fold_overloads
-from dbt_assets.parse.link import link
-from dbt_assets.parse.nodes import NodeParser
-from dbt_assets.parse.primary_keys import infer_primary_keys
-from dbt_assets.parse.properties import parse_properties
+from dbt_assets.parse.linking.primary_keys import infer_primary_keys
+from dbt_assets.parse.linking.references import link
+from dbt_assets.parse.linking.unused_configs import unused_config_paths
+from dbt_assets.parse.nodes.code_files import code_files, drafts, hook_drafts, parse_draft
+from dbt_assets.parse.nodes.parser import NodeParser
+from dbt_assets.parse.properties.functions import fold_overloads
+from dbt_assets.parse.properties.sections import parse_properties
+from dbt_assets.parse.properties.source_overrides import apply_overrides
+from dbt_assets.parse.properties.sources import OVERRIDE
+from dbt_assets.parse.properties.unit_tests import attach_unit_tests
+from dbt_assets.parse.properties.yaml_file import YamlFile
 from dbt_assets.parse.semantic.link import attach_metrics, complete_semantics
-from dbt_assets.parse.source_overrides import apply_overrides
-from dbt_assets.parse.sources import OVERRIDE
-from dbt_assets.parse.unit_tests import attach_unit_tests
-from dbt_assets.parse.unused_configs import unused_config_paths
-from dbt_assets.parse.yaml_file import YamlFile
 from dbt_assets.project.package import Package, SourceFile
 from dbt_assets.templating.invocation import Invocation
 

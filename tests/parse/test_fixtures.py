@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dbt_assets.core.errors import Location
-from dbt_assets.parse.unit_tests import csv_rows
+from dbt_assets.parse.properties.unit_tests import csv_rows
 
 CELLS = st.none() | st.text('ab ,"\n;é', min_size=1, max_size=4)
 

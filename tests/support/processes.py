@@ -9,7 +9,7 @@ from uuid import uuid4
 from dbt_assets.cli import cli
 
 PRELOADED = [
-    *(__name__, "dbt_assets.cli.building", "dbt_assets.engines.duckdb.engine", "duckdb"),
+    *(__name__, "dbt_assets.cli.commands.building", "dbt_assets.engines.duckdb.engine", "duckdb"),
     *("dbt_assets.engines.postgres.engine", "sqlalchemy.dialects.postgresql", "psycopg"),
 ]
 

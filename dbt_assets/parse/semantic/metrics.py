@@ -9,7 +9,7 @@ from dbt_assets.core.errors import ProjectError, one_of
 from dbt_assets.core.node import Ref
 from dbt_assets.core.values import as_list, plain
 from dbt_assets.core.yaml import YamlMap
-from dbt_assets.parse.yaml_file import YamlFile, config_of, description
+from dbt_assets.parse.properties.yaml_file import YamlFile, config_of, description
 
 Values = dict[str, Any]
 

@@ -8,8 +8,8 @@ from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.node import Node
 from dbt_assets.core.values import plain
 from dbt_assets.core.yaml import YamlMap
+from dbt_assets.parse.properties.yaml_file import YamlFile, config_of, description
 from dbt_assets.parse.semantic.metrics import add_metric, picked, text
-from dbt_assets.parse.yaml_file import YamlFile, config_of, description
 
 
 def read_semantic_model(file: YamlFile, written: YamlMap) -> None:

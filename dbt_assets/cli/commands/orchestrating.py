@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from dbt_assets.cli import options
-from dbt_assets.cli.building import NODES_FAILED
 from dbt_assets.cli.console import Console
+from dbt_assets.cli.exits import NODES_FAILED
 from dbt_assets.cli.request import project_spec
 from dbt_assets.core.errors import DbtAssetsError
 from dbt_assets.core.events import Event, Result

@@ -13,7 +13,7 @@ from dbt_assets.core.files import checksum
 from dbt_assets.core.node import Node, Ref
 from dbt_assets.core.values import as_list, plain
 from dbt_assets.core.yaml import YamlMap
-from dbt_assets.parse.yaml_file import YamlFile, config_of, description
+from dbt_assets.parse.properties.yaml_file import YamlFile, config_of, description
 from dbt_assets.project.package import Package, SourceFile
 from dbt_assets.project.project import Project
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from dbt_assets.cli import options
-from dbt_assets.cli.building import NODES_FAILED
+from dbt_assets.cli.exits import NODES_FAILED
 from dbt_assets.cli.request import Request, project_spec
 from dbt_assets.core import DBT_VERSION, VERSION
 from dbt_assets.core.errors import DbtAssetsError

@@ -4,8 +4,8 @@ from typing import Any
 
 from dbt_assets.core.values import plain
 from dbt_assets.core.yaml import YamlMap
-from dbt_assets.parse.scope import ParseScope
-from dbt_assets.parse.yaml_file import YamlFile, config_of, description
+from dbt_assets.parse.nodes.scope import ParseScope
+from dbt_assets.parse.properties.yaml_file import YamlFile, config_of, description
 
 
 def read_group(file: YamlFile, written: YamlMap) -> None:

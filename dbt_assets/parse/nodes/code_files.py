@@ -13,8 +13,8 @@ from dbt_assets.core.node import Kind, Node
 from dbt_assets.core.values import as_list
 from dbt_assets.jinja.blocks import blocks
 from dbt_assets.parse.cache import Parsed, Patch
-from dbt_assets.parse.nodes import NodeParser, render_code
-from dbt_assets.parse.python_models import explore_python
+from dbt_assets.parse.nodes.parser import NodeParser, render_code
+from dbt_assets.parse.nodes.python_models import explore_python
 from dbt_assets.project.package import PROJECT_FILE, Package, SourceFile
 
 SUFFIXES: dict[Kind, tuple[str, ...]] = {

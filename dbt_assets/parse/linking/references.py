@@ -7,7 +7,7 @@ from msgspec.structs import force_setattr, replace
 from dbt_assets.core.errors import ProjectError, did_you_mean
 from dbt_assets.core.manifest import Manifest
 from dbt_assets.core.node import REFABLE, TESTS, Node, Ref
-from dbt_assets.parse.governance import check_node, check_reference
+from dbt_assets.parse.linking.governance import check_node, check_reference
 from dbt_assets.templating.invocation import Invocation
 
 _WORKING_SUFFIXES = ("__dbt_tmp", "__dbt_backup")

@@ -11,8 +11,8 @@ from dbt_assets.core.errors import Location, ProjectError, did_you_mean
 from dbt_assets.core.node import Node, Ref
 from dbt_assets.core.values import as_list, plain
 from dbt_assets.core.yaml import YamlMap
-from dbt_assets.parse.scope import ParseScope
-from dbt_assets.parse.yaml_file import TEST_KEYS, YamlFile, config_of, description
+from dbt_assets.parse.nodes.scope import ParseScope
+from dbt_assets.parse.properties.yaml_file import TEST_KEYS, YamlFile, config_of, description
 from dbt_assets.templating.generic_tests import call_generic_test, macro_of, render_arguments
 from dbt_assets.templating.macros import CORE
 

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from dbt_assets.cli import options, values
+from dbt_assets.cli.exits import exit_if_failed
 from dbt_assets.cli.request import Request
 from dbt_assets.cli.rows import print_rows
-from dbt_assets.core.events import Result
 from dbt_assets.core.node import REFABLE
 from dbt_assets.run.ad_hoc import inline_node, run_alone, run_operation, seed_rows
 from dbt_assets.run.artifacts import elapsed_seconds
@@ -20,7 +20,6 @@ from dbt_assets.run.runner import Run
 from dbt_assets.run.tasks import run_hook
 from dbt_assets.templating.run_scope import RunScope
 
-NODES_FAILED = 1
 SEED_ROWS_SHOWN = 10
 _shared = options.together(options.selection_options, options.common_options)
 _models = options.together(options.full_refresh, options.empty, options.sample, options.event_time)
@@ -39,11 +38,6 @@ def follow(request: Request, run: Run) -> None:
             print_rows(request.console, result)
     request.console.summarize(run.results, elapsed_seconds(run.invocation))
     exit_if_failed(run.results)
-
-
-def exit_if_failed(results: list[Result]) -> None:
-    if any(result.failed for result in results):
-        raise click.exceptions.Exit(NODES_FAILED)
 
 
 def _execute(which: str, flags: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from dbt_assets.cli import options, values
-from dbt_assets.cli.building import call_macro, follow
+from dbt_assets.cli.commands.building import call_macro, follow
 from dbt_assets.cli.request import Request, project_spec
 from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.options import BEYOND_DBT

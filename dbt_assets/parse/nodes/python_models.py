@@ -5,7 +5,7 @@ from typing import Any
 
 from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.node import Node
-from dbt_assets.parse.scope import ParseScope
+from dbt_assets.parse.nodes.scope import ParseScope
 
 _CALLS = ("ref", "source", "config")
 

@@ -6,8 +6,8 @@ from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.node import Node
 from dbt_assets.core.yaml import YamlMap
 from dbt_assets.parse.cache import Parsed, Patch
-from dbt_assets.parse.sources import OVERRIDE, read_source
-from dbt_assets.parse.yaml_file import TEST_KEYS, YamlFile
+from dbt_assets.parse.properties.sources import OVERRIDE, read_source
+from dbt_assets.parse.properties.yaml_file import TEST_KEYS, YamlFile
 
 Open = Callable[[str], YamlFile]  # by the file's path within the root project
 

@@ -9,9 +9,9 @@ from dbt_assets.core.relation import PARTS
 from dbt_assets.core.values import plain
 from dbt_assets.core.yaml import YamlMap
 from dbt_assets.parse.cache import Patch
-from dbt_assets.parse.checks import checked_config
-from dbt_assets.parse.data_tests import Subject, read_tests
-from dbt_assets.parse.yaml_file import YamlFile, columns_of, config_of, description
+from dbt_assets.parse.nodes.checks import checked_config
+from dbt_assets.parse.properties.data_tests import Subject, read_tests
+from dbt_assets.parse.properties.yaml_file import YamlFile, columns_of, config_of, description
 
 OVERRIDE = "source override"
 _OUTSIDE_CONFIG = ("meta", "tags", "freshness", "loaded_at_field", "loaded_at_query")

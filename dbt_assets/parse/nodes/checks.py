@@ -7,7 +7,7 @@ from typing import Any
 from dbt_assets.core.errors import ProjectError, did_you_mean, one_of
 from dbt_assets.core.node import Node
 from dbt_assets.core.time import GRAINS, parse_time
-from dbt_assets.parse.contracts import check_contract
+from dbt_assets.parse.nodes.contracts import check_contract
 from dbt_assets.project.config import DEFAULTS
 
 Config = dict[str, Any]

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from dbt_assets.cli import options
-from dbt_assets.cli.building import NODES_FAILED
+from dbt_assets.cli.exits import NODES_FAILED
 from dbt_assets.cli.request import Request, project_spec
 from dbt_assets.documentation.catalog import write_catalog
 from dbt_assets.documentation.lineage.project import QUERIES, ROOTS, Lineage

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from dbt_assets.cli import options
-from dbt_assets.cli.building import exit_if_failed
+from dbt_assets.cli.exits import exit_if_failed
 from dbt_assets.cli.request import Request
 from dbt_assets.cli.rows import print_rows
 from dbt_assets.core.events import Message, Result

@@ -6,14 +6,14 @@ from functools import partial
 from dbt_assets.core.errors import blaming
 from dbt_assets.core.yaml import YamlMap
 from dbt_assets.parse.cache import Parsed
-from dbt_assets.parse.consumers import read_exposure, read_group
-from dbt_assets.parse.lost_tests import refuse_lost_tests
-from dbt_assets.parse.patches import read_function, read_model, read_patch, read_snapshot
+from dbt_assets.parse.properties.consumers import read_exposure, read_group
+from dbt_assets.parse.properties.lost_tests import refuse_lost_tests
+from dbt_assets.parse.properties.patches import read_function, read_model, read_patch, read_snapshot
+from dbt_assets.parse.properties.sources import read_source
+from dbt_assets.parse.properties.unit_tests import read_unit_test
+from dbt_assets.parse.properties.yaml_file import YamlFile
 from dbt_assets.parse.semantic.metrics import read_metric, read_saved_query
 from dbt_assets.parse.semantic.models import read_semantic_model
-from dbt_assets.parse.sources import read_source
-from dbt_assets.parse.unit_tests import read_unit_test
-from dbt_assets.parse.yaml_file import YamlFile
 
 SECTIONS: dict[str, Callable[[YamlFile, YamlMap], None]] = {
     "models": read_model,

@@ -1,0 +1,1 @@
+"""The subcommands. `cli.COMMANDS` says which module holds each."""

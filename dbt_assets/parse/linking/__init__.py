@@ -1,0 +1,1 @@
+"""What needs every node at once: resolving references, and checks across files."""

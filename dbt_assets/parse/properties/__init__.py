@@ -1,0 +1,1 @@
+"""Properties files: the YAML that describes models, sources, tests and the rest."""
