@@ -9,7 +9,7 @@ from dbt_assets.project.profile import Target
 
 _CLASSES = {
     "duckdb": "duckdb.engine.DuckDB",
-    "fabric": "tsql.fabric.Fabric",
+    "fabric": "tsql.fabric.engine.Fabric",
     "postgres": "postgres.engine.Postgres",
     "sqlserver": "tsql.sqlserver.SqlServer",
     "trino": "trino.engine.Trino",

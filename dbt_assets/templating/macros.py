@@ -156,8 +156,8 @@ def _macros(text: str, package: str, file: str, shown_as: str) -> Iterator[Macro
 @cache
 def _built_in(package: str, dialects: tuple[str, ...]) -> dict[str, Macro]:
     macros: dict[str, Macro] = {}
-    for folder in ("", *dialects):
-        for path in sorted((BUILT_IN / package / folder).glob("*.sql")):
+    for folder in ("default", *dialects):
+        for path in sorted((BUILT_IN / package / folder).rglob("*.sql")):
             file = f"macros/{path.relative_to(BUILT_IN / package).as_posix()}"
             found = _macros(path.read_text("utf-8"), package, file, f"<{package}>/{file}")
             macros |= {macro.name: macro for macro in found}

@@ -20,11 +20,12 @@ from dbt_assets.core.errors import DatabaseError
 from dbt_assets.core.relation import Relation, quote
 from dbt_assets.engines.connection import Reply, literal
 from dbt_assets.engines.odbc import OdbcConnection
-from dbt_assets.engines.tsql import dependents, statements
+from dbt_assets.engines.tsql import dependents
 from dbt_assets.engines.tsql.column import TsqlColumn
 from dbt_assets.engines.tsql.faults import Fault
-from dbt_assets.engines.tsql.statements import object_id, system_views, text
-from dbt_assets.engines.tsql.tokens import tokens
+from dbt_assets.engines.tsql.sql import statements
+from dbt_assets.engines.tsql.sql.statements import object_id, system_views, text
+from dbt_assets.engines.tsql.sql.tokens import tokens
 from dbt_assets.engines.views import OwnViews
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from dbt_assets.core.errors import DatabaseError
 from dbt_assets.core.relation import Relation, quote
-from dbt_assets.engines.tsql.statements import in_database, object_id, system_views, text
-from dbt_assets.engines.tsql.tokens import tokens
+from dbt_assets.engines.tsql.sql.statements import in_database, object_id, system_views, text
+from dbt_assets.engines.tsql.sql.tokens import tokens
 from dbt_assets.engines.views import OwnViews, broken_view
 
 if TYPE_CHECKING:

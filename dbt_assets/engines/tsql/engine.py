@@ -16,13 +16,13 @@ from dbt_assets.engines.engine import Facts
 from dbt_assets.engines.odbc import odbc_pool
 from dbt_assets.engines.server import ServerEngine
 from dbt_assets.engines.settings import read_settings
-from dbt_assets.engines.tsql import statements
 from dbt_assets.engines.tsql.column import TsqlColumn
-from dbt_assets.engines.tsql.ctes import flatten
 from dbt_assets.engines.tsql.faults import Fault
 from dbt_assets.engines.tsql.login import Login
-from dbt_assets.engines.tsql.ordinals import spell_out_ordinals
 from dbt_assets.engines.tsql.settings import TsqlSettings
+from dbt_assets.engines.tsql.sql import statements
+from dbt_assets.engines.tsql.sql.ctes import flatten
+from dbt_assets.engines.tsql.sql.ordinals import spell_out_ordinals
 from dbt_assets.project.profile import Target
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from dbt_assets.core.errors import DatabaseError, DataError
 from dbt_assets.core.files import checksum
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Connection, literal
-from dbt_assets.engines.tsql import statements
 from dbt_assets.engines.tsql.connection import TsqlConnection
 from dbt_assets.engines.tsql.engine import Tsql, tsql_facts
 from dbt_assets.engines.tsql.settings import TsqlSettings
+from dbt_assets.engines.tsql.sql import statements
 
 
 class SqlServerSettings(TsqlSettings, frozen=True, kw_only=True):

@@ -7,7 +7,7 @@ import pytest
 import sqlglot
 from sqlglot import exp
 
-from dbt_assets.engines.tsql.ctes import flatten
+from dbt_assets.engines.tsql.sql.ctes import flatten
 
 
 def flat(sql, case_sensitive=False):

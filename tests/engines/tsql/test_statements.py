@@ -1,9 +1,9 @@
 import pytest
 
 from dbt_assets.core.relation import Relation
-from dbt_assets.engines.tsql import statements
 from dbt_assets.engines.tsql.column import TsqlColumn
-from dbt_assets.engines.tsql.ordinals import spell_out_ordinals
+from dbt_assets.engines.tsql.sql import statements
+from dbt_assets.engines.tsql.sql.ordinals import spell_out_ordinals
 
 TABLE = Relation("db", "s", "t", "table", quotes="[]")
 

@@ -7,7 +7,7 @@ import duckdb
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from dbt_assets.engines.tsql.tokens import tokens
+from dbt_assets.engines.tsql.sql.tokens import tokens
 from tests.warehouses.stand_in import surface
 from tests.warehouses.stand_in.surface import RefusedError, require
 from tests.warehouses.stand_in.translation import object_id, parse, translate

@@ -20,3 +20,7 @@
     {%- set suffix = '_v' ~ node.version | replace('.', '_') if node.version else '' -%}
     {{ custom_alias_name | trim if custom_alias_name else node.name ~ suffix }}
 {%- endmacro %}
+
+{# The name of the view that points at a model's latest version. #}
+    {{ custom_alias_name | trim if custom_alias_name else node.name }}
+{%- endmacro %}

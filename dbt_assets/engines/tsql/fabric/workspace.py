@@ -12,7 +12,7 @@ from dbt_assets.core.errors import Location, ProjectError, UnreachableError, did
 from dbt_assets.engines.tsql.entra import Tokens
 
 if TYPE_CHECKING:
-    from dbt_assets.engines.tsql.fabric import FabricSettings
+    from dbt_assets.engines.tsql.fabric.engine import FabricSettings
 
 _SCOPE = "https://api.fabric.microsoft.com/.default"
 _TIMEOUT_SECONDS = 60

@@ -1,4 +1,4 @@
-"""Microsoft Fabric Warehouse."""
+"""Fabric's settings and facts, and connecting to it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Connection
 from dbt_assets.engines.tsql.engine import Tsql, tsql_facts
-from dbt_assets.engines.tsql.fabric_connection import FabricConnection
+from dbt_assets.engines.tsql.fabric.connection import FabricConnection
 from dbt_assets.engines.tsql.faults import Fault
 from dbt_assets.engines.tsql.settings import TsqlSettings
 
@@ -69,7 +69,7 @@ class Fabric(Tsql):
 
     def create_pool(self) -> sqlalchemy.Engine:
         if not self.settings.host:
-            from dbt_assets.engines.tsql.workspace import find_host
+            from dbt_assets.engines.tsql.fabric.workspace import find_host
 
             host = find_host(self.settings, self.login.tokens, self.target.settings.where())
             self.login.settings = replace(self.settings, host=host)

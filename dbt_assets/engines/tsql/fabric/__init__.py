@@ -1,0 +1,1 @@
+"""Microsoft Fabric Warehouse: where it differs from SQL Server."""
