@@ -33,6 +33,8 @@ class Ref(Struct, frozen=True, array_like=True):
 
 
 class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One resource, of any kind. A field that does not apply to its kind keeps its default."""
+
     kind: Kind
     unique_id: str
     name: str
@@ -59,8 +61,8 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sources: tuple[str, ...] = ()  # each is "source.table"
     functions: tuple[Ref, ...] = ()
     metrics: tuple[Ref, ...] = ()
-    macros: tuple[str, ...] = ()  # unique ids of those called while parsing
-    direct_macros: tuple[str, ...] = ()  # those that the node calls itself, and no macro for it
+    macros: tuple[str, ...] = ()  # unique ids of all that were called while parsing it
+    direct_macros: tuple[str, ...] = ()  # of those, the ones that its own code calls
     parents: tuple[str, ...] = ()  # unique ids, known once the project is linked
 
     @property
@@ -79,6 +81,20 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def version(self) -> str | None:
         version = self.details.get("version")
         return None if version is None else str(version)
+
+    @property
+    def is_latest_version(self) -> bool:
+        """True also of a node that has no versions."""
+        return str(self.details.get("version")) == str(self.details.get("latest_version"))
+
+    @property
+    def is_generic_test(self) -> bool:
+        return "test_metadata" in self.details
+
+    @property
+    def slip(self) -> str | None:
+        """For a test that stands in for lost ones: the mistake that lost them, as a message."""
+        return self.details.get("slip")
 
     @property
     def pointer_alias(self) -> str | None:
@@ -101,6 +117,11 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
         if self.kind == "test":
             return bool(self.config.get("store_failures"))
         return self.kind in REFABLE and not self.is_ephemeral
+
+    @property
+    def is_in_database(self) -> bool:
+        """Whether there is a table or view to look at: one that we build, or a source's."""
+        return self.has_relation or self.kind == "source"
 
     @property
     def label(self) -> str:

@@ -11,6 +11,9 @@ from dbt_assets.templating.statements import StatementResult
 
 def data_test(build: Build) -> Result:
     config, sql, limit = build.config, build.sql, build.config["limit"]
+    if limit == 0:
+        cause = "The test has `limit: 0`, so it could never fail."
+        raise ProjectError(cause, build.node.where, "Remove it, or set `enabled: false`.")
     if stores_failures(build.config, build.options.store_failures):
         with build.connection.transaction():
             limited = build.macro("get_limit_subquery_sql", sql, limit)
@@ -25,6 +28,12 @@ def data_test(build: Build) -> Result:
         reply = build.connection.execute(sample, fetch=True)
         result.rows = Rows(reply.columns, reply.rows)
     return result
+
+
+def lost_test(build: Build) -> Result:
+    """A stand-in for tests that cannot be read fails, as severely as they would have."""
+    warns = str(build.config.get("severity")).lower() == "warn"
+    return Result(node=build.node, status="warn" if warns else "error", message=build.node.slip)
 
 
 def stores_failures(config: dict[str, Any], by_default: bool) -> bool:

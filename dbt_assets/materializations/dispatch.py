@@ -8,7 +8,7 @@ from dbt_assets.core.errors import ContractError, ProjectError, TemplateError
 from dbt_assets.core.events import Result
 from dbt_assets.core.node import Macro
 from dbt_assets.materializations.build import Build
-from dbt_assets.materializations.data_test import data_test, judge
+from dbt_assets.materializations.data_test import data_test, judge, lost_test
 from dbt_assets.materializations.external import external
 from dbt_assets.materializations.function import function
 from dbt_assets.materializations.incremental import incremental
@@ -60,6 +60,8 @@ def _materialize(build: Build) -> Result:
         return Result(node=node, status="no-op", message="NO-OP")
     if node.kind == "unit_test":
         return unit_test(build)
+    if node.slip:
+        return lost_test(build)
     try:
         if is_built_in(build):
             return BUILT_IN[str(node.materialized)](build)
