@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -77,7 +77,7 @@ class LogFile:
 
 
 def _rotate(path: Path) -> None:
-    names = [path, *(Path(f"{path}.{age + 1}") for age in range(OLD_FILES_KEPT))]
-    for age in reversed(range(OLD_FILES_KEPT)):
-        if names[age].exists():
-            names[age].replace(names[age + 1])
+    from logging.handlers import RotatingFileHandler  # slow to import, and seldom needed
+
+    with closing(RotatingFileHandler(path, backupCount=OLD_FILES_KEPT, delay=True)) as handler:
+        handler.doRollover()

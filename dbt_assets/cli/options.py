@@ -23,6 +23,7 @@ _KINDS = click.Choice([*get_args(Kind), "all", "default"], case_sensitive=False)
 
 
 def option(*names: str, env: bool = True, **settings: Any) -> Decorator:
+    """An option that DBT_ENGINE_<NAME> or DBT_<NAME> can also set."""
     name = names[0].partition("/")[0].lstrip("-").replace("-", "_").upper()
     variables = [f"DBT_ENGINE_{name}", f"DBT_{name}", *_OLDER_VARIABLES.get(name, ())]
     return click.option(*names, envvar=variables if env else None, **settings)
@@ -32,7 +33,8 @@ def switch(name: str, *short: str, **settings: Any) -> Decorator:
     return option(f"--{name}/--no-{name}", *short, **settings)
 
 
-def lacking(name: str, **settings: Any) -> Decorator:
+def unsupported(name: str, **settings: Any) -> Decorator:
+    """An option of dbt's that we refuse by name."""
     return option(name, hidden=True, expose_value=False, callback=values.refuse, **settings)
 
 
@@ -97,16 +99,16 @@ _WITHOUT_EFFECT = (
     *("send-anonymous-usage-stats", "show-all-deprecations", "use-colors-file"),
     *("static-parser", "use-experimental-parser", "partial-parse-file-diff", "use-fast-test-edges"),
 )
-_dbts_own = together(
+_hidden_options = together(
     *(switch(name, default=None, hidden=True) for name in _WITHOUT_EFFECT),
     option("--printer-width", type=int, hidden=True),
     switch("single-threaded", hidden=True),
-    lacking("--record-timing-info", env=False),
-    lacking("-r", env=False),
-    lacking("--partial-parse-file-path"),
-    lacking("--upload-to-artifacts-ingest-api/--no-upload-to-artifacts-ingest-api"),
+    unsupported("--record-timing-info", env=False),
+    unsupported("-r", env=False),
+    unsupported("--partial-parse-file-path"),
+    unsupported("--upload-to-artifacts-ingest-api/--no-upload-to-artifacts-ingest-api"),
 )
-common_options = together(project_options, state_options, output_options, _dbts_own)
+common_options = together(project_options, state_options, output_options, _hidden_options)
 
 
 def selection(*select_aliases: str) -> Decorator:
@@ -139,5 +141,5 @@ event_time = together(
 show_seeds = option("--show", env=False, is_flag=True, help="Show each seed's first rows.")
 introspection = together(
     option("--introspect", is_flag=True, hidden=True, env=False),
-    lacking("--no-introspect", is_flag=True),
+    unsupported("--no-introspect", is_flag=True),
 )

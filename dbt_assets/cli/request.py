@@ -34,6 +34,8 @@ _STATES = ("state", "defer_state")
 
 
 class Request:
+    """One command's options, with their defaults filled in, and its console."""
+
     def __init__(self, which: str, flags: dict[str, Any]) -> None:
         self.which = which
         self.flags = flags

@@ -41,7 +41,7 @@ class DbtAssetsError(Exception):
         return secrets.scrub("\n".join(lines), as_if_read=self._may_quote_a_profile())
 
     def _quoted_text(self) -> str:
-        """What is known of the text at fault."""
+        """The text in which to look for pasted characters."""
         return self.cause
 
     def _may_quote_a_profile(self) -> bool:
@@ -97,7 +97,11 @@ def _pasted_character_fix(text: str) -> str | None:
 
 @contextmanager
 def blaming(where: Location) -> Iterator[None]:
-    """While users' values are read: one of a type that nothing expects is their fault, here."""
+    """Wrap code that reads users' settings, so that its errors point at `where`.
+
+    A value of an unexpected type raises TypeError or the like deep inside. Here that is the
+    user's slip and not our fault, so it becomes a `ProjectError`.
+    """
     try:
         yield
     except DbtAssetsError as error:
@@ -109,12 +113,18 @@ def blaming(where: Location) -> Iterator[None]:
         raise ProjectError(cause, where, fix) from error
 
 
-def did_you_mean(name: str, known: Iterable[str], otherwise: str | None = None) -> str | None:
+def closest(name: str, known: Iterable[str], likeness: float = 0.75) -> str | None:
+    """The known name that this one may be a misspelling of, whatever its letter case."""
     from difflib import get_close_matches
 
     by_folded = {option.lower(): option for option in known}
-    matches = get_close_matches(name.lower(), by_folded, n=1, cutoff=0.75)
-    return f"Did you mean '{by_folded[matches[0]]}'?" if matches else otherwise
+    matches = get_close_matches(name.lower(), by_folded, n=1, cutoff=likeness)
+    return by_folded[matches[0]] if matches else None
+
+
+def did_you_mean(name: str, known: Iterable[str], otherwise: str | None = None) -> str | None:
+    meant = closest(name, known)
+    return otherwise if meant is None else f"Did you mean '{meant}'?"
 
 
 def one_of(known: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def making_lasting_objects() -> Iterator[None]:
-    """Nothing is collected meanwhile, and what is made counts as old, so it is seldom searched."""
+    """Pause the collector while a project is loaded, and then count all objects as old."""
     collecting = gc.isenabled()
     gc.disable()
     try:

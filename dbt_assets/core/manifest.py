@@ -7,6 +7,8 @@ from dbt_assets.core.node import REFABLE, Doc, Node, Ref
 
 
 class Manifest:
+    """The nodes of a project and its packages, by unique id and by the names that refs use."""
+
     def __init__(
         self,
         root: str,
@@ -37,13 +39,8 @@ class Manifest:
             node
             for node in self._named.get((kind, ref.name), ())
             if ref.package in (None, node.package)
-            and node.version == (ref.version or _latest(node))
+            and (node.version == ref.version if ref.version else node.is_latest_version)
         ]
         if len(found) > 1:
             found.sort(key=lambda node: (node.package != self.root, node.package != asking_package))
         return found[0] if found else None
-
-
-def _latest(node: Node) -> str | None:
-    latest = node.details.get("latest_version")
-    return None if latest is None else str(latest)

@@ -132,7 +132,7 @@ class Relation(Struct, frozen=True):
         return self.information_schema()
 
     def relation_max_name_length(self) -> int:
-        """PostgreSQL's, which is the least of any engine, and whose macros are those that ask."""
+        """PostgreSQL's limit: only macros that were written for dbt-postgres ask for it."""
         return 63
 
     def to_dict(self, omit_none: bool = True) -> dict[str, Any]:

@@ -74,10 +74,13 @@ def unnamed_subquery(query: str, name: str) -> str:
 
 
 def standing_in_for(table: str, name: str) -> str:
+    """The table, with a comment that tells `name_subqueries` which alias it should have."""
     return f"{table}/*as:{name.encode().hex()}*/"
 
 
 def name_subqueries(sql: str) -> str:
+    """Turn each comment of `standing_in_for` into an alias, unless the user wrote one after it."""
+
     def alias(hint: re.Match[str]) -> str:
         name, next_word = hint.groups()
         return f" as {bytes.fromhex(name).decode()}" if _AFTER_A_TABLE.fullmatch(next_word) else ""

@@ -1,6 +1,7 @@
 """Loose values from YAML and Jinja."""
 
 from collections.abc import Mapping
+from hashlib import md5
 from typing import Any
 
 from dbt_assets.core.files import checksum
@@ -29,5 +30,15 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
+def optional_text(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
 def digest(*values: Any) -> str:
+    """A short hash of values whose `repr` says all about them."""
     return checksum(repr(values))[:32]
+
+
+def md5_hex(text: str) -> str:
+    """For the names and ids that must equal dbt's."""
+    return md5(text.encode(), usedforsecurity=False).hexdigest()

@@ -1,7 +1,7 @@
 """YAML with line numbers, limits, and errors that never quote the file (it may hold secrets)."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -37,8 +37,10 @@ class YamlMap(dict[Any, Any]):
     def where(self, key: Any = None) -> Location:
         return Location(self.start.path, self.lines.get(key, self.start.line))
 
-    def emptied(self) -> "YamlMap":
+    def holding(self, values: Mapping[Any, Any]) -> "YamlMap":
+        """Other values, which errors locate on this mapping's lines."""
         copy = YamlMap(self.start)
+        copy.update(values)
         copy.lines, copy.repeated = self.lines, self.repeated
         return copy
 

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from dbt_assets.core.errors import DatabaseError, UnreachableError
 from dbt_assets.core.node import Node
-from dbt_assets.core.relation import PARTS, Relation
+from dbt_assets.core.relation import Relation
+from dbt_assets.engines.catalog import stored_parts
 from dbt_assets.run.artifacts import write_artifact
 from dbt_assets.templating.invocation import Invocation
 from dbt_assets.templating.run_scope import RunScope
@@ -55,14 +56,10 @@ class CatalogReader:
         return {unique_id: table for unique_id, table in found.items() if table}
 
     def table(self, node: Node) -> Table | None:
-        if not (node.has_relation or node.kind == "source"):
+        if not node.is_in_database:
             return None
-        engine = self._invocation.engine
-        relation = self._invocation.deferred.get(node.unique_id) or engine.relation_of(node)
-        database, schema, name = (
-            engine.stored_name(getattr(relation, part) or "", getattr(relation.quote_policy, part))
-            for part in PARTS
-        )
+        relation = self._invocation.relation_to_read(node)
+        database, schema, name = stored_parts(relation, self._invocation.engine.stored_name)
         if (database, schema) not in self._schemas:
             self._schemas[database, schema] = self._read(node, relation.without_identifier())
         return self._schemas[database, schema].get((schema, name))

@@ -7,17 +7,27 @@ from collections.abc import Callable
 from dbt_assets.core.relation import PARTS, Relation
 from dbt_assets.engines.connection import Connection
 
-_CHANGES_RELATIONS = re.compile(  # not the commonest hooks, since each doubt costs queries
+# `create index` and `insert into` are left out: they are common hooks, and doubts cost queries.
+_CHANGES_RELATIONS = re.compile(
     r"\b(create(?! (unique )?index\b)|drop|alter|(?<!\binsert )into|sp_rename|attach)\b", re.I
 )
 _REACHES_FAR = re.compile(r"\b(cascade|attach|drop\s+schema|alter\s+schema)\b", re.IGNORECASE)
 _NAME = re.compile(r'"([^"]+)"|\[([^]]+)]|([\w$]+)')
 
+StoredName = Callable[[str, bool], str]  # see `Engine.stored_name`
+
+
+def stored_parts(relation: Relation, stored_name: StoredName) -> tuple[str, str, str]:
+    """The database, schema and identifier, as the database's own catalog spells them."""
+    database, schema, name = (
+        stored_name(getattr(relation, part) or "", getattr(relation.quote_policy, part))
+        for part in PARTS
+    )
+    return database, schema, name
+
 
 class Catalog:
-    def __init__(
-        self, connection: Callable[[], Connection], stored_name: Callable[[str, bool], str]
-    ) -> None:
+    def __init__(self, connection: Callable[[], Connection], stored_name: StoredName) -> None:
         self._connection = connection
         self._stored_name = stored_name
         self._schemas: dict[tuple[str, str], dict[str, Relation]] = {}
@@ -57,6 +67,7 @@ class Catalog:
             self._schemas.get((database, schema), {}).pop(name, None)
 
     def doubt(self, relation: Relation) -> None:
+        """From now on, ask the database about this name each time."""
         self._doubted.add(str(relation.identifier).lower())
 
     def notice(self, sql: str) -> None:
@@ -81,11 +92,7 @@ class Catalog:
             return self._schemas[database, schema]
 
     def _key(self, relation: Relation) -> tuple[str, str, str]:
-        database, schema, name = (
-            self._stored_name(getattr(relation, part) or "", getattr(relation.quote_policy, part))
-            for part in PARTS
-        )
-        return database, schema, name
+        return stored_parts(relation, self._stored_name)
 
 
 class UncachedCatalog(Catalog):

@@ -34,7 +34,9 @@ class Connection(ABC):
     in_transaction = False
     broken = False  # set it to have the engine connect again
     is_held = False  # see `holding_commits`
-    lasting_changes = 0  # how often something may have been written for good
+    lasting_changes = (
+        0  # counts what may have been committed: a retry is safe while it is unchanged
+    )
 
     @abstractmethod
     def send(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
@@ -108,7 +110,7 @@ class Connection(ABC):
 
     @contextmanager
     def transaction(self, begin: bool = True) -> Iterator[None]:
-        """Commit on success and roll back on failure. Templates `begin` for themselves."""
+        """Commit on success and roll back on failure. Without `begin`, a template opens it."""
         if begin:
             self.begin()
         try:
@@ -149,8 +151,7 @@ class Connection(ABC):
         self.send(f"drop {keyword(relation)} if exists {relation.render()}")
 
     def rename(self, relation: Relation, to: Relation) -> None:
-        name = to.include(database=False, schema=False).render()
-        self.send(f"alter {keyword(relation)} {relation.render()} rename to {name}")
+        self.send(rename_sql(relation, to))
 
     def swap(self, staged: Relation, existing: Relation) -> None:
         """Within the open transaction, put `staged` in the place of `existing`."""
@@ -177,7 +178,7 @@ class Connection(ABC):
         self.keep_views(table, own_views)
 
     def keep_views(self, changed: Relation, own_views: OwnViews) -> None:  # noqa: B027
-        """Where views bind late: see to those that a change in the open transaction has broken."""
+        """For engines whose views only name their tables: mend those that the change broke."""
 
     @contextmanager
     def joining_whole_tables(self) -> Iterator[None]:
@@ -187,6 +188,11 @@ class Connection(ABC):
 
 def may_write(sql: str) -> bool:
     return _MAY_WRITE.search(sql) is not None
+
+
+def rename_sql(relation: Relation, to: Relation) -> str:
+    name = to.include(database=False, schema=False).render()
+    return f"alter {keyword(relation)} {relation.render()} rename to {name}"
 
 
 def keyword(relation: Relation) -> str:

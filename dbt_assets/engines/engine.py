@@ -19,12 +19,14 @@ from dbt_assets.project.profile import Target
 
 
 class Facts(Struct, frozen=True, kw_only=True):
+    """What the layers above need to know of an engine, so that none asks which one it is."""
+
     dialects: tuple[str, ...]  # prefixes of macro variants, and their folders; the closest first
     column: type[Column] = Column
     max_identifier_bytes: int | None = None
     creates_or_replaces: bool = False  # our `create_table_as` and `create_view_as` replace in place
     renames_views: bool = True  # if not, a view is dropped before its successor is made
-    transactions: bool = True  # if not, a table is whole before it is named, and locks are dear
+    transactions: bool = True  # if not, a table is finished under another name, and locks are slow
     shared: bool = True  # other processes can write while we are connected
     keyed_strategy: str = "delete+insert"  # for an incremental model with only a `unique_key`
     constraints: dict[str, Literal["not_enforced", "not_supported"]] = {}  # others are enforced

@@ -33,14 +33,12 @@ def read_settings(target: Target, shape: type[S]) -> S:
         elif name in shape.LACKING and value:
             cause = f"The {target.type} setting `{key}` is not supported."
             raise ProjectError(cause, written.where(key), "Remove it from this target.")
+    # Like dbt, pass over unknown keys, unless one looks like a misspelling of a key that is unset.
     unset = {"threads", *types} - {*values, *written}
     for key in written.keys() - {"type", "threads", *types, *shape.ALIASES, *shape.LACKING}:
-        if fix := did_you_mean(
-            str(key), unset
-        ):  # like dbt, pass over keys that are nothing like ours
-            raise ProjectError(
-                f"There is no {target.type} setting `{key}`.", written.where(key), fix
-            )
+        if fix := did_you_mean(str(key), unset):
+            cause = f"There is no {target.type} setting `{key}`."
+            raise ProjectError(cause, written.where(key), fix)
     try:
         return msgspec.convert(values, shape, strict=False)
     except msgspec.ValidationError as error:

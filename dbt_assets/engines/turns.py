@@ -15,7 +15,7 @@ _registry = threading.Lock()
 
 
 class Turns:
-    """One run's side."""
+    """One run's use of the locks."""
 
     def __init__(self) -> None:
         self.cancelled = threading.Event()

@@ -71,7 +71,7 @@ def _resource_type(node: Node, value: str) -> bool:
 
 
 def _test_type(node: Node, value: str) -> bool:
-    generic = "test_metadata" in node.details
+    generic = node.is_generic_test
     matches = {
         "data": node.kind == "test",
         "generic": generic,

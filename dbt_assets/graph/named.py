@@ -3,7 +3,6 @@
 from typing import Any, get_args
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from dbt_assets.core.errors import Location, ProjectError, did_you_mean, one_of
 from dbt_assets.core.values import plain
@@ -107,9 +106,10 @@ def _criterion(written: YamlMap) -> Criterion:
         where = written.where("indirect_selection")
         cause = f"`indirect_selection` cannot be '{indirect}'."
         raise ProjectError(cause, where, one_of(get_args(Indirect)))
-    criterion = Criterion(str(written["method"]), str(written["value"]), indirect=indirect)
-    return replace(
-        criterion,
+    return Criterion(
+        str(written["method"]),
+        str(written["value"]),
+        indirect=indirect,
         parents=_depth(written, "parents"),
         children=_depth(written, "children"),
         childrens_parents=_is_on(written.get("childrens_parents")),

@@ -83,12 +83,11 @@ def node_dict(node: Node, engine: Engine) -> dict[str, Any]:
         "depends_on": {"macros": list(node.direct_macros), "nodes": list(node.parents)},
     }
     if node.schema is not None:
-        stored = node.has_relation or node.kind == "source"
         found |= {
             "database": node.database,
             "schema": node.schema,
             "alias": node.alias,
-            "relation_name": engine.relation_of(node).render() if stored else None,
+            "relation_name": engine.relation_of(node).render() if node.is_in_database else None,
             "columns": {name: _column_dict(column) for name, column in node.columns.items()},
             "checksum": {"name": "sha256" if node.checksum else "none", "checksum": node.checksum},
             "raw_code": node.code,

@@ -67,6 +67,7 @@ class Selector:
         return selected, waiting - selected
 
     def _walk(self, criterion: Criterion) -> set[str]:
+        """The nodes that match, with the relatives that `+` and `@` ask for."""
         found = self._matching(criterion.method, criterion.value)
         if not found:
             self.unmatched.append(criterion)
@@ -112,6 +113,7 @@ class Selector:
         return selected | joining, tests - joining
 
     def _covered(self, tests: set[str], selected: set[str], indirect: Indirect) -> set[str]:
+        """The tests whose parents are all selected, or for "buildable", above the selected."""
         if tests and indirect == "buildable":
             selected = selected | self.dag.ancestors(selected) | self._sources
         return {test for test in tests if selected.issuperset(self.dag.parents[test])}

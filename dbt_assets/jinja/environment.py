@@ -81,6 +81,8 @@ class _NativeGenerator(CountingGenerator, NativeCodeGenerator):
 
 
 class _LazyContext(LimitedContext):
+    """Asks for each name by itself, where Jinja's own context wants them all in a dict."""
+
     def resolve_or_missing(self, key: str) -> Any:
         if key in self.vars:
             return self.vars[key]

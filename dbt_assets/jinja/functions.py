@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from hashlib import md5
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
@@ -15,13 +14,13 @@ import yaml
 
 from dbt_assets.core import DBT_VERSION, secrets
 from dbt_assets.core.errors import ProjectError, TemplateError
-from dbt_assets.core.values import plain
+from dbt_assets.core.values import md5_hex, plain
 from dbt_assets.core.yaml import load
 from dbt_assets.jinja.limits import bounded
 from dbt_assets.jinja.render import Return
 
 REQUIRED: Any = object()
-"""The default of a `default` argument, where None is a value that users may give."""
+"""Says that no `default` was given. None cannot, since users may give that."""
 
 
 def secret_env_var(var: str, default: Any = REQUIRED) -> Any:
@@ -147,7 +146,7 @@ FUNCTIONS: dict[str, Any] = {
     "env_var": env_var,
     "fromjson": _fromjson,
     "fromyaml": _fromyaml,
-    "local_md5": lambda value: md5(value.encode(), usedforsecurity=False).hexdigest(),
+    "local_md5": lambda value: md5_hex(value),
     "modules": _Modules(),
     "return": _return,
     "set": _set,

@@ -48,7 +48,7 @@ class Budget:
 class LimitedContext(Context):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        # That of the names that the template sees, so that all macros of a node share one.
+        # `parent` is the node's scope, so all the macros of one node share its budget.
         self.budget: Budget = getattr(self.parent, "budget", None) or Budget()
 
 
@@ -95,6 +95,8 @@ def _check_width(name: str, arguments: Iterable[Any]) -> None:
 
 
 class CountingGenerator(CodeGenerator):
+    """Compiles loops to spend the budget, and `~` to check the size of its result."""
+
     def visit_For(self, node: nodes.For, frame: Frame) -> None:
         node.iter = nodes.Filter(node.iter, "_counted", [], [], None, None, lineno=node.lineno)
         super().visit_For(node, frame)
@@ -137,7 +139,8 @@ class LimitedSandbox(SandboxedEnvironment):
         budget.left -= CALL_STEPS
         if budget.left < 0:
             raise budget.exhausted()
-        is_plain = type(function) is FunctionType and not function.__dict__  # Jinja marks others
+        # Jinja sets an attribute on functions that want the context, so they are not plain.
+        is_plain = type(function) is FunctionType and not function.__dict__
         if not (is_plain or type(function) is BuiltinFunctionType):
             return super().call(context, function, *args, **kwargs)
         if kwargs:  # the short way, for what is done millions of times

@@ -24,9 +24,7 @@ def render_settings(
                 return value
             return render_value(value, names, parent.where(keys[-1]))
         if isinstance(value, YamlMap):
-            copy = value.emptied()
-            copy.update({key: visit(item, (*keys, key), value) for key, item in value.items()})
-            return copy
+            return value.holding({k: visit(item, (*keys, k), value) for k, item in value.items()})
         if isinstance(value, list):
             return [visit(item, keys, parent) for item in value]
         return value
@@ -41,8 +39,7 @@ def render_value(text: str, names: Names, where: Location) -> Any:
 
 
 def located(value: Any, where: Location) -> Any:
+    """The value, with each dict in it as a `YamlMap` that was written at `where`."""
     if not isinstance(value, dict):
         return [located(item, where) for item in value] if isinstance(value, list) else value
-    mapping = YamlMap(where)
-    mapping.update({key: located(item, where) for key, item in value.items()})
-    return mapping
+    return YamlMap(where).holding({key: located(item, where) for key, item in value.items()})

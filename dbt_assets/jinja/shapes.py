@@ -1,8 +1,8 @@
 """Templates are cut into pieces, and pieces that differ only in constants share compiled code.
 
 Compiling costs ten times as much as lexing, and most models are a few common tags around different
-SQL. So `select * from {{ ref('a') }}` becomes some text, then the shape `{{ ref(_k[0]) }}` with a
-list of literals. Rendering the pieces in turn, in one context, gives what the template would.
+SQL. So `select * from {{ ref('a') }}` becomes some text, then the shape `{{ ref(literals[0]) }}`
+with its literals. Rendering the pieces in turn, in one context, gives what the template would.
 """
 
 from ast import literal_eval

@@ -28,7 +28,7 @@ from dbt_assets.core.node import Doc, Node
 from dbt_assets.core.values import digest
 from dbt_assets.templating.invocation import Invocation
 
-_FORMAT = 1
+_FORMAT = 2
 
 
 class Patch(Struct, frozen=True):
@@ -81,6 +81,7 @@ class ParseCache:
         self._current: dict[str, str] = {}
 
     def get(self, name: str, inputs: str, parse: Callable[[], Parsed]) -> Parsed:
+        """The entry of this name, or what `parse` gives. `inputs` is a hash of what it parses."""
         entry = self.old.get(name)
         if entry and entry.inputs == inputs and self._unchanged(entry.reads):
             with suppress(msgspec.DecodeError):
@@ -122,13 +123,15 @@ class ParseCache:
             return invocation.macros.get(name)
         if kind == "doc":
             return self.docs.get(name)
+        if kind == "config":  # the parts of `adapter.config` that the global key leaves out
+            return invocation.args, invocation.project.root.settings.get("vars")
         if kind == "flag":
             return getattr(invocation.flags, name, None)
         return invocation.id  # the clock and the like, which never match
 
 
 def _holds_secret(content: bytes) -> bool:
-    # MessagePack puts a length before each string, which could pass for a letter of its first word.
+    # Not whole words only: the length that MessagePack puts before a string can look like a letter.
     return secrets.are_known() and secrets.is_within(content.decode(errors="replace"))
 
 

@@ -75,10 +75,8 @@ class ProjectParser:
         for macro in self.invocation.macros.packages[self.invocation.project.name].values():
             self.cache.get(macro.unique_id, checksum(macro.source), partial(_checked, macro))
         for macro in self.invocation.macros.idle_overrides():
-            cause = (
-                f"The macro '{macro.name}' has no effect: built-in materializations do not call it."
-            )
-            fix = "Remove it, or call it from a materialization of your own."
+            cause = f"The macro '{macro.name}' is not called by the built-in materializations."
+            fix = "Remove it, unless your own macros call it."
             self.invocation.warn(str(ProjectError(cause, macro.where, fix)), "UnusedMacroOverride")
 
     def _read_yaml(self, file: SourceFile) -> None:
@@ -106,6 +104,7 @@ class ProjectParser:
             self.invocation.warn(warning.text, warning.name)
 
     def _with_patches(self, found: list[Node]) -> Iterator[tuple[Node, Patch | None]]:
+        """Each draft with the YAML entry that describes it. An entry without one is a warning."""
         by_name: dict[str, list[Node]] = {}
         for draft in found:
             by_name.setdefault(draft.name, []).append(draft)
@@ -115,13 +114,11 @@ class ProjectParser:
             if kind in ("macro", OVERRIDE):
                 continue
             # The latest version of a model may be in a file without the version's suffix.
-            is_latest = str(patch.details.get("version")) == str(
-                patch.details.get("latest_version")
-            )
-            named = by_name.get(stem) or (by_name.get(patch.name, []) if is_latest else [])
-            # The root project may describe a package's node, and dbt lets sections be mixed up.
+            version, latest = (str(patch.details.get(k)) for k in ("version", "latest_version"))
+            named = by_name.get(stem) or (by_name.get(patch.name, []) if version == latest else [])
             if len(named) > 1:  # a node that replaces a disabled one inherits its description
                 named = [n for n in named if not self._is_switched_off(n)] or named
+            # These are preferences: dbt lets an entry describe another package's node, or kind.
             named = [n for n in named if n.package == package] or named
             named = [n for n in named if n.kind == kind] or named
             for draft in named:

@@ -1,99 +1,24 @@
-"""Telling what users wrote from what commands made, and `clean`, which removes the latter."""
+"""The files that users wrote, which neither `clean` nor `deps` may remove."""
 
-import os
-import shutil
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from dbt_assets.core.errors import DbtAssetsError, ProjectError
-from dbt_assets.core.events import Message, Notify
-from dbt_assets.core.values import as_list
-from dbt_assets.core.yaml import read_mapping
-from dbt_assets.jinja.settings import render_value
-from dbt_assets.project.deps.listing import find_listing, requirements
 from dbt_assets.project.package import PROJECT_FILE, Package
-from dbt_assets.project.profile import find_profiles
 from dbt_assets.project.project import ProjectFile
 
-_SETTINGS = ("profiles.yml", "packages.yml", "dependencies.yml", "selectors.yml", "vars.yml")
+_SETTINGS = (
+    *(PROJECT_FILE, "profiles.yml", "packages.yml", "dependencies.yml", "selectors.yml"),
+    *("vars.yml", "orchestration.yml", ".env", ".git"),
+)
 
 
 def own_path_at(project: ProjectFile, path: Path) -> str | None:
     """Which of the project's own files or folders the path is, holds or lies in."""
-    layout = project.written.emptied()
-    layout.update(
-        {k: v for k, v in project.written.items() if k == "name" or str(k).endswith("-paths")}
-    )
-    package = Package(project.root, "", layout, project.names)
+    written = project.written  # only its folders are rendered: other settings may need a target
+    layout = {k: v for k, v in written.items() if k == "name" or str(k).endswith("-paths")}
+    package = Package(project.root, "", written.holding(layout), project.names)
     folders = (name for kind in ("properties", "docs", "asset") for name in package.folders(kind))
-    for name in (PROJECT_FILE, *_SETTINGS, ".env", ".git", *folders):
+    for name in (*_SETTINGS, *folders):
         own = (project.root / name).resolve()
         if own.is_relative_to(path) or (own != project.root and path.is_relative_to(own)):
             return name
     return None
-
-
-def clean(project: ProjectFile, notify: Notify) -> None:
-    """Nothing goes unless every target is safe to remove."""
-    where = project.written.where("clean-targets")
-    written = project.written.get("clean-targets", [str(project.target_path)])
-    paths = []
-    for entry in as_list(written):
-        name = str(render_value(str(entry), project.names, where)).replace("\\", "/")
-        path = project.root / name
-        # A link is removed, not what it leads to.
-        path = path.parent.resolve() / path.name if path.is_symlink() else path.resolve()
-        fix = "Take it out of `clean-targets`. Nothing was removed."
-        if not path.is_relative_to(project.root):
-            raise ProjectError(f"'{name}' lies outside the project.", where, fix)
-        if own := own_path_at(project, path) or own_path_at(project, path.resolve()):
-            raise ProjectError(f"Removing '{name}' would remove the project's {own}.", where, fix)
-        paths.append(path)
-    kept = {*_named_by_profile(project), *_local_packages(project)} - {*paths}
-    for path in paths:
-        try:
-            _remove(path, kept, notify)
-        except OSError as error:
-            raise ProjectError(
-                f"Cannot remove {error.filename}: {error.strerror}.", where
-            ) from None
-        notify(Message("info", f"Cleaned {path.relative_to(project.root)}"))
-
-
-def _remove(path: Path, kept: set[Path], notify: Notify) -> None:
-    if path in kept:
-        notify(
-            Message(
-                "info", f"Kept {path}, which is in use. Name it in `clean-targets` to remove it."
-            )
-        )
-    elif path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-    elif any(other.is_relative_to(path) for other in kept):
-        for child in list(path.iterdir()):
-            _remove(child, kept, notify)
-    else:
-        shutil.rmtree(path)
-
-
-def _local_packages(project: ProjectFile) -> Iterator[Path]:
-    with suppress(DbtAssetsError):
-        for required in requirements(find_listing(project.root), project.root):
-            if required.kind == "local":
-                yield (project.root / required.address).resolve()
-
-
-def _named_by_profile(project: ProjectFile) -> Iterator[Path]:
-    """Files such as a database, which may be kept in `target/` and hold a snapshot's history."""
-    pending: list[object] = []
-    with suppress(DbtAssetsError):  # a project can be cleaned without a profile
-        pending.append(read_mapping(find_profiles(project.root, project.spec.profiles_dir), ""))
-        pending.append(project.target().settings)
-    while pending:
-        value = pending.pop()
-        if isinstance(value, (dict, list)):
-            pending += value.values() if isinstance(value, dict) else value
-        elif isinstance(value, str):
-            files = (os.path.join(project.root, value + end) for end in ("", ".wal"))  # noqa: PTH118
-            yield from (Path(file).resolve() for file in files if os.path.isfile(file))  # noqa: PTH113

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator
-from fnmatch import fnmatch
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from msgspec import Struct
 
-from dbt_assets.core.errors import Location, ProjectError
+from dbt_assets.core.errors import Location, ProjectError, blaming
 from dbt_assets.core.files import read_text
 from dbt_assets.core.values import as_list
 from dbt_assets.core.yaml import YamlMap, read_mapping
@@ -50,6 +50,8 @@ class SourceFile(Struct, frozen=True):
 
 
 class Package:
+    """`settings` is its dbt_project.yml rendered, and `unrendered` is the same as written."""
+
     def __init__(self, root: Path, shown_as: str, written: YamlMap, names: dict[str, Any]) -> None:
         self.root = root
         self.shown_as = shown_as  # the root's path within the root project, ending in a slash
@@ -82,20 +84,26 @@ class Package:
                     yield file
 
     def _walk(self, folder: str) -> Iterator[SourceFile]:
-        top, ignored = str(self.root / folder), self._ignored()
+        top = str(self.root / folder)
         for parent, children, names in os.walk(top):
             children[:] = sorted(child for child in children if not child.startswith("."))
             inner = parent[len(top) + 1 :].replace(os.sep, "/")
             for name in sorted(names):
                 path = f"{inner}/{name}" if inner else name
                 file = path if folder == "." else f"{folder}/{path}"
-                if name[0] not in ".#~" and not _is_ignored(file, ignored):
+                if name[0] not in ".#~" and not self._is_ignored(file):
                     yield SourceFile(self.name, path, file, self.shown_as + file, f"{top}/{path}")
 
-    def _ignored(self) -> list[str]:
-        path = self.root / ".dbtignore"
-        lines = read_text(path, self.shown_as + path.name).splitlines() if path.is_file() else []
-        return [line.strip() for line in lines if line.strip() and not line.startswith("#")]
+    @cached_property
+    def _is_ignored(self) -> Callable[[str], bool]:
+        """.dbtignore has the syntax of .gitignore."""
+        path, shown_as = self.root / ".dbtignore", f"{self.shown_as}.dbtignore"
+        if not path.is_file():
+            return lambda file: False
+        from pathspec import GitIgnoreSpec
+
+        with blaming(Location(shown_as)):
+            return GitIgnoreSpec.from_lines(read_text(path, shown_as).splitlines()).match_file
 
 
 def read_project_file(root: Path, shown_as: str = "") -> YamlMap:
@@ -109,14 +117,3 @@ def _is_rendered_later(keys: KeyPath) -> bool:
     if keys[0] in ("on-run-start", "on-run-end", "vars", "query-comment"):
         return True
     return any(str(key).lstrip("+ ") in (*HOOK_KEYS, "vars") for key in keys)
-
-
-def _is_ignored(file: str, patterns: list[str]) -> bool:
-    ignored = False
-    for pattern in patterns:
-        glob = pattern.lstrip("!").strip("/").removeprefix("**/")
-        if fnmatch(f"/{file}/", f"*/{glob}/*") or fnmatch(
-            f"/{file}/", f"*/{glob}/".replace("/**", "")
-        ):
-            ignored = not pattern.startswith("!")
-    return ignored

@@ -30,7 +30,7 @@ class ProjectSpec(Struct, frozen=True, kw_only=True):
 
 
 class ProjectFile:
-    """dbt_project.yml before rendering, which needs the target that it leads to."""
+    """The root's dbt_project.yml as written. It names the target, which rendering it needs."""
 
     def __init__(self, spec: ProjectSpec) -> None:
         self.spec = spec
@@ -78,6 +78,8 @@ class ProjectFile:
 
 
 class Project:
+    """The root package and the installed ones, rendered for one target."""
+
     def __init__(self, file: ProjectFile, target: dict[str, Any]) -> None:
         self.spec = file.spec
         self.target = target  # as templates see it

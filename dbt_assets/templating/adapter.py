@@ -14,7 +14,6 @@ from dbt_assets.core.errors import TemplateError, did_you_mean
 from dbt_assets.core.relation import Relation
 from dbt_assets.core.sql import with_values
 from dbt_assets.templating.api import Api, Index
-from dbt_assets.templating.runtime_config import runtime_config
 from dbt_assets.templating.scope import Scope
 
 if TYPE_CHECKING:
@@ -25,6 +24,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _while_parsing(stand_in: Callable[[], Any]) -> Callable[[F], F]:
+    """While parsing, the decorated method is not run, and `stand_in()` is its result."""
+
     def decorate(method: F) -> F:
         @wraps(method)
         def guarded(self: Adapter, *args: Any, **kwargs: Any) -> Any:
@@ -47,7 +48,7 @@ class Adapter:
         vars(self).update(self._engine.adapter_methods())
 
     def _call(self, name: str, *args: Any) -> Any:
-        """A package's version of the macro sees that package's names, whichever node is built."""
+        """Call a macro that any package may replace, in the scope of the package that does."""
         scope = self._scope
         package = scope.invocation.macros.replacing_package(name)
         if package and package not in (scope.node.package, scope.invocation.project.name):
@@ -61,7 +62,7 @@ class Adapter:
 
     @property
     def config(self) -> object:
-        return runtime_config(self._scope.invocation)
+        return self._scope.runtime_config()
 
     def type(self) -> str:
         return self._engine.target.type

@@ -52,13 +52,15 @@ class Invocation:
         self.selected: set[str] = set()
         self.cancelled = False
         self.warned_once: set[str] = set()
-        self.deferred: dict[
-            str, Relation
-        ] = {}  # what `ref` gives in place of a node's own relation
-        self.ephemeral_ctes: dict[str, dict[str, str]] = {}
+        self.deferred: dict[str, Relation] = {}  # another environment's, by unique id
+        self.ephemeral_ctes: dict[str, dict[str, str]] = {}  # each is rendered only once
 
     def warn(self, text: str, name: str) -> None:
         self.warning_rules.apply(Message("warn", text, name), self.notify)
+
+    def relation_to_read(self, node: Node) -> Relation:
+        """The node's own relation, unless `--defer` has put another environment's in its place."""
+        return self.deferred.get(node.unique_id) or self.engine.relation_of(node)
 
     @cached_property
     def warning_rules(self) -> WarningRules:
@@ -113,7 +115,6 @@ class Invocation:
         """One value for the whole run: packages keep their own state in it."""
         sections: dict[str, dict[str, Any]] = {name: {} for name in ("nodes", *SECTIONS.values())}
         for unique_id, node in self.manifest.nodes.items():
-            sections[SECTIONS.get(node.kind, "nodes")][unique_id] = manifest_entry(
-                node, self.engine
-            )
+            section = sections[SECTIONS.get(node.kind, "nodes")]
+            section[unique_id] = manifest_entry(node, self.engine)
         return sections

@@ -17,7 +17,13 @@ from dbt_assets.templating.public_names import PUBLIC_NAMES
 BUILT_IN = Path(__file__).parent.parent / "macros"
 CORE = "dbt"
 _DEFAULT = "default__"
-_DONE_IN_PYTHON = (  # steps of dbt's materializations for which ours call no macro
+# Steps of dbt's materializations for which ours call no macro. Engines drop and rename relations
+# themselves, to do it in one transaction and keep the views that depend on them.
+_DROPS_AND_RENAMES = (
+    *("drop_relation", "rename_relation", "get_drop_sql", "get_rename_sql"),
+    *("drop_table", "drop_view", "drop_materialized_view"),
+)
+_DONE_IN_PYTHON = (
     *("build_snapshot_table", "build_snapshot_staging_table", "snapshot_staging_table"),
     *("post_snapshot", "create_csv_table", "load_csv_rows", "reset_csv_table"),
     *("process_schema_changes", "check_for_schema_changes", "sync_column_schemas"),
@@ -63,7 +69,7 @@ class MacroIndex:
         return self._visible[package]
 
     def namesakes(self, package: str) -> set[str]:
-        """Our private names that a package's nodes know as users' macros."""
+        """The names that users' macros share with our private ones, for a package's nodes."""
         if package not in self._namesakes:
             private = {*self.packages[CORE], "run_statement"} - PUBLIC_NAMES
             users = self.packages[self.project.name].keys() | self.packages[package].keys()
@@ -100,25 +106,25 @@ class MacroIndex:
         return own or self.dispatch(name, CORE, package).package != CORE
 
     def replacing_package(self, name: str) -> str | None:
-        """Who replaces a macro that `adapter` calls. Unlike other macros, any package can."""
+        """The package that replaces a macro which `adapter` calls. For these, any package can."""
         users = (package for package in self.packages if package not in self.built_in)
         return next((package for package in users if name in self.packages[package]), None)
 
     def idle_overrides(self) -> list[Macro]:
-        """The root project's versions of dbt's macros that nothing would call."""
-        own = self.packages[self.project.name]
-        prefixes = ("", *(f"{prefix}__" for prefix in self.prefixes))
-        overrides = [
-            (step, own[prefix + step])
-            for step in _DONE_IN_PYTHON
-            for prefix in prefixes
-            if prefix + step in own
-        ]
-        return [
-            override
-            for step, override in overrides
-            if not any(step in m.source and step not in m.name for m in own.values())
-        ]
+        """The project's versions of macros that dbt's materializations call, and ours do not."""
+        root = self.project.name
+        searched = {root, *(self.project.dispatch_order(CORE) or ())} & self.project.packages.keys()
+        own = [macro for package in sorted(searched) for macro in self.packages[package].values()]
+
+        def is_idle(macro: Macro) -> bool:
+            prefix, _, step = macro.name.rpartition("__")
+            if prefix not in self.prefixes and (prefix or macro.package != root):
+                return False
+            if step in _DONE_IN_PYTHON:  # the project's own materializations may be built on it
+                return not any(step in other.source and step not in other.name for other in own)
+            return step in _DROPS_AND_RENAMES
+
+        return list(filter(is_idle, own))
 
     def materialization(self, name: str) -> Macro:
         """Packages can add materializations, but only the root project replaces ours."""

@@ -69,7 +69,7 @@ class RunScope(Scope):
     def _query(self) -> str:
         if self.node.language != "sql":
             return self.node.code
-        generic = "test_metadata" in self.node.details
+        generic = self.node.is_generic_test
         return name_subqueries(call_generic_test(self) if generic else self.render(self.node.code))
 
     def model(self) -> dict[str, Any]:
@@ -96,10 +96,7 @@ class RunScope(Scope):
             raise TemplateError(cause, fix=fix)
         if parent.is_ephemeral:
             self._ctes |= self._ctes_of(parent)
-        relation = invocation.deferred.get(parent.unique_id) or invocation.engine.relation_of(
-            parent
-        )
-        relation = self.stand_ins.get(parent.unique_id, relation)
+        relation = self.stand_ins.get(parent.unique_id) or invocation.relation_to_read(parent)
         row_filter = self._row_filter(parent) if kind != "function" else None
         return relation.incorporate(row_filter=row_filter) if row_filter else relation
 

@@ -38,15 +38,15 @@ def _package(package: Package) -> SimpleNamespace:
 
 
 class Resolver:
-    """`ref` or `source`, which is where packages find the config."""
+    """`ref` or `source`. Packages such as Elementary read the project from its `config`."""
 
-    def __init__(self, resolve: Callable[..., Any], invocation: Invocation) -> None:
+    def __init__(self, resolve: Callable[..., Any], config: Callable[[], Any]) -> None:
         self._resolve = resolve
-        self._invocation = invocation
+        self._config = config
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._resolve(*args, **kwargs)
 
     @cached_property
-    def config(self) -> SimpleNamespace:
-        return runtime_config(self._invocation)
+    def config(self) -> Any:
+        return self._config()

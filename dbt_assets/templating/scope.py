@@ -18,13 +18,17 @@ from dbt_assets.templating.api import Api, Exceptions, Validation, try_or_compil
 from dbt_assets.templating.invocation import Invocation
 from dbt_assets.templating.macros import CORE
 from dbt_assets.templating.namespaces import Builtins, Context, PackageMacros
-from dbt_assets.templating.runtime_config import Resolver
+from dbt_assets.templating.runtime_config import Resolver, runtime_config
 
 Members = dict[str, Callable[[Any], Any]]
 
 
 class Scope(ABC):
-    """Parsing and running differ in what `ref`, `config` and `adapter` do; subclasses say how."""
+    """A name is one of the node's macros, else a member, else a package.
+
+    Members are dbt's context, such as `ref` and `this`, and `MEMBERS` says how to make each.
+    Parsing and running differ in what `ref`, `config` and `adapter` do; subclasses say how.
+    """
 
     MAX_STEPS: ClassVar[int] = MAX_STEPS_PARSING
     MEMBERS: ClassVar[Members] = {
@@ -45,11 +49,11 @@ class Scope(ABC):
         "pre_hooks": lambda scope: scope.node.config.get("pre-hook", []),
         "print": lambda scope: scope.print,
         "project_name": lambda scope: scope.invocation.project.name,
-        "ref": lambda scope: Resolver(scope.ref, scope.invocation),
+        "ref": lambda scope: Resolver(scope.ref, scope.runtime_config),
         "render": lambda scope: lambda string: scope.render(str(string)),
         "run_started_at": lambda scope: scope.invocation.started_at,
         "schema": lambda scope: scope.node.schema,
-        "source": lambda scope: Resolver(scope.source, scope.invocation),
+        "source": lambda scope: Resolver(scope.source, scope.runtime_config),
         "sql": lambda scope: None,  # until the node is compiled
         "sql_now": lambda scope: scope.call("dbt.current_timestamp"),
         "target": lambda scope: scope.invocation.project.target,
@@ -63,7 +67,7 @@ class Scope(ABC):
     def __init__(self, invocation: Invocation, node: Node, **names: Any) -> None:
         self.invocation = invocation
         self.node = node
-        self.bound = names
+        self.bound = names  # those that have been made so far, or given
         self.budget = Budget(self.MAX_STEPS)
         self.called: dict[str, Callable[..., Any]] = {}  # by the macro's unique id
         self._macros = invocation.macros.visible(node.package)
@@ -82,6 +86,7 @@ class Scope(ABC):
             elif name in self.invocation.macros.packages:
                 self.bound[name] = PackageMacros(self, name)
             elif "_" in name and (macro := self.invocation.macros.find(CORE, name)):
+                # A variant such as `postgres__x`, for which we have only the default.
                 self.bound[name] = self.macro(macro)
             else:
                 return default
@@ -110,7 +115,7 @@ class Scope(ABC):
         raise TemplateError(f"There is no macro '{name}'.", fix=did_you_mean(bare, known))
 
     def macro(self, macro: Macro) -> Callable[..., Any]:
-        """Jinja looks up every name that a template holds, so compiling waits for the call."""
+        """The macro as a function. It compiles when called: Jinja also looks up unused names."""
         unique_id, called = macro.unique_id, self.called
 
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -125,8 +130,8 @@ class Scope(ABC):
             variant = self.invocation.macros.dispatch(macro.name, macro.package, self.node.package)
             if variant.where == macro.where:  # the default itself, which has the same parameters
                 return self.macro(variant)
-        is_misled = self._namesakes and macro.package == CORE
-        return bind(macro, _WithoutNamesakes(self) if is_misled else self)
+        hides_namesakes = self._namesakes and macro.package == CORE
+        return bind(macro, _WithoutNamesakes(self) if hides_namesakes else self)
 
     def this(self) -> Relation:
         node, engine = self.node, self.invocation.engine
@@ -150,6 +155,9 @@ class Scope(ABC):
             fix = "Write source('source_name', 'table_name')."
             raise TemplateError("`source` takes two names.", fix=fix)
         return self.resolve("source", Ref(".".join(names)))
+
+    def runtime_config(self) -> Any:
+        return runtime_config(self.invocation)
 
     def variables(self, name: str) -> Mapping[str, Any]:
         """The variables among which to look for a name."""

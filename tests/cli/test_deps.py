@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dbt_assets.project.deps import download
+from dbt_assets.project.deps import archive, download
 from tests.support.hub import Hub, tarball
 
 
 @pytest.fixture(autouse=True)
 def hub(project, monkeypatch):
-    monkeypatch.setattr(download, "RETRY_DELAYS", (0,))
+    monkeypatch.setattr(download, "RETRY", download.RETRY.new(backoff_factor=0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Hub().running() as hub:
         monkeypatch.setenv("DBT_PACKAGE_HUB_URL", hub.url)
@@ -162,7 +162,7 @@ def test_an_archive_stays_in_its_folder(project, hub, tmp_path):
 
 
 def test_an_archive_past_the_size_limit_is_refused(project, hub, monkeypatch):
-    monkeypatch.setattr(download, "MAX_MB", 1)
+    monkeypatch.setattr(archive, "MAX_MB", 1)
     hub.files["/p.tgz"] = tarball({"p/dbt_project.yml": "name: p", "p/big": "0" * 2**21})
     need(project, {"tarball": f"{hub.url}/p.tgz"})
     assert "past the limit of 1 MB" in project.run("deps", exits=2).output

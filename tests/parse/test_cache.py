@@ -113,3 +113,11 @@ def test_a_cached_parse_equals_a_cold_one(project, monkeypatch, seed):
         assert cached == parsed(replace(spec, target_path="cold"), options, reuse_cache=False)
         whole += not isinstance(cached, str)
     assert whole > 20
+
+
+@pytest.mark.parametrize("config", ["adapter.config", "builtins.ref.config"])
+def test_a_file_that_reads_the_runtime_config_follows_the_variables(project, config):
+    project.write({"models/a.sql": f"{{{{ config(alias={config}.cli_vars.name) }}}}"})
+    for name in ("one", "two"):
+        spec = replace(project.spec, vars={"name": name})
+        assert parsed(spec, Options(), reuse_cache=True)[0]["model.shop.a"].alias == name

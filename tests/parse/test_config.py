@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 
 def test_closer_layers_win_and_tags_add_up(project):
     folder = {"+materialized": "table", "+schema": "mart", "+tags": "folder", "+meta": {"a": 2}}
@@ -119,3 +121,21 @@ def test_a_primary_key_is_declared_or_follows_from_tests(project):
     nodes = json.loads(project.read("target/manifest.json"))["nodes"]
     keys = [nodes[f"model.shop.{name}"]["primary_key"] for name in columns]
     assert keys == [["y"], ["y"], ["x", "y"], []]
+
+
+@pytest.mark.parametrize(
+    ("written", "key", "typed"),
+    [
+        ("enabled=1", "enabled", True),
+        ("full_refresh=0", "full_refresh", False),
+        ("alias=2024", "alias", "2024"),
+        ("alias=false", "alias", None),
+        ("unique_key=[1]", "unique_key", ["1"]),
+        ("unique_key=false", "unique_key", None),
+        ("docs={'show': 0}", "docs", {"show": False, "node_color": None}),
+        ("contract={'enforced': 'False'}", "contract", {"enforced": False, "alias_types": True}),
+    ],
+)
+def test_a_config_gets_the_type_that_dbts_manifest_has(project, written, key, typed):
+    project.write({"models/m.sql": f"{{{{ config({written}) }}}} select 1"})
+    assert repr(project.node("m").config[key]) == repr(typed)

@@ -34,8 +34,8 @@ SLIPS = {
         "never run",
     ),
     "no rows": (COLUMN + "    tests:\n    - unique: {config: {limit: 0}}", "6: ", "never fail"),
-    "a name that is false": (COLUMN.replace("id", "no") + "    tests: [not_null]", "4: ", "quotes"),
 }
+NAMES = ("orders", "other")
 HARMLESS = [
     COLUMN + "    owner: sales\n    unique: true\n    tested: 2024\n    tags: [unique]",
     COLUMN + "    meta: {tests: [manual]}\n    accepted_values: [1, 2]\n    tests:",
@@ -46,17 +46,57 @@ HARMLESS = [
 
 
 @pytest.mark.parametrize(("text", "where", "says"), SLIPS.values(), ids=SLIPS)
-def test_a_slip_that_would_drop_a_test_is_refused(project, text, where, says):
+def test_a_slip_that_would_drop_a_test_fails_the_build(project, text, where, says):
     project.write({"models/orders.sql": "select 1 as id", "models/a.yml": text})
-    error = project.run("parse", exits=2).output.partition("Error: ")[2]
-    assert error.startswith(f"models/a.yml:{where}")
-    assert says in error
+    results = project.run("build", exits=1).results.values()
+    errors = [result["message"] for result in results if result["status"] == "error"]
+    assert any(error.startswith(f"models/a.yml:{where}") and says in error for error in errors)
+
+
+TOO_DEEP = "models:\n- name: other\n  columns:\n  - name: orders\n    columns:\n"
+ON_ORDERS = {
+    name: SLIPS[name][0] for name in ("misspelt", "models", "models twice", "model's name")
+}
+ON_ORDERS["indented too far"] = TOO_DEEP + "    - {name: id, tests: [unique]}"
+
+
+@pytest.mark.parametrize("text", ON_ORDERS.values(), ids=ON_ORDERS)
+def test_a_slip_stops_only_what_the_lost_test_could_have_stopped(project, text):
+    project.write({f"models/{name}.sql": "select 1 as id" for name in NAMES})
+    project.write({f"models/below_{n}.sql": f"select * from {{{{ ref('{n}') }}}}" for n in NAMES})
+    project.write({"models/a.yml": text})
+    statuses = project.run("build", exits=1).statuses
+    assert [statuses[f"below_{name}"] for name in NAMES] == ["skipped", "success"]
+    project.run("test", "--select", "orders", exits=1)
+    project.run("build", "--select", "other+")
+    for command in ("run", "compile"):
+        assert "Warning: models/a.yml" in project.run(command).output
+    project.run("parse", "--warn-error", exits=2)
+
+
+def test_a_slip_under_a_source_table_fails_as_that_tables_test(project):
+    project.source("events", "id int", [(1,)], data_tets=["unique"])
+    assert "`data_tets`" in project.run("test", "--select", "source:raw.events", exits=1).output
+
+
+def test_a_slip_is_as_severe_as_the_lost_test_and_goes_with_a_disabled_model(project):
+    project.write({"models/orders.sql": "select 1 as id", "models/a.yml": SLIPS["misspelt"][0]})
+    project.configure({"data_tests": {"+severity": "warn"}})
+    assert sorted(project.run("build").statuses.values()) == ["success", "warn"]
+    project.configure({"models": {"+enabled": False}})
+    assert "data_tets" not in project.run("build").output
+
+
+def test_a_column_name_that_yaml_reads_as_false_is_refused(project):
+    described = COLUMN.replace("id", "no") + "    tests: [not_null]"
+    project.write({"models/orders.sql": "select 1 as id", "models/a.yml": described})
+    assert "models/a.yml:4: YAML reads" in project.run("parse", exits=2).output
 
 
 @pytest.mark.parametrize("text", HARMLESS)
 def test_keys_that_lose_no_test_are_accepted(project, text):
     project.write({"models/orders.sql": "select 1 as id", "models/a.yml": text})
-    project.run("parse")
+    project.run("build")
 
 
 @pytest.mark.engines("duckdb", "postgres")

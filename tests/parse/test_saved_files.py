@@ -58,3 +58,19 @@ def test_an_unexpected_fault_in_one_node_does_not_end_the_others(project, monkey
     assert outcome.statuses == {"a": "error", "b": "success"}
     assert "models/a.sql:1: KeyError" in outcome.output
     assert "Traceback" not in outcome.output
+
+
+@pytest.mark.parametrize(
+    ("ignored", "left"),
+    [
+        ("models/*.sql", "b c"),
+        ("/old", "a b c"),
+        ("old/", "a"),
+        ("models/**/c.sql", "a b"),
+        ("# all but one\r\n*.sql\r\n!b.sql\r\n", "b"),
+    ],
+)
+def test_dbtignore_has_the_syntax_of_gitignore(project, ignored, left):
+    project.write({f"models/{path}.sql": "select 1" for path in ("a", "old/b", "old/deep/c")})
+    project.write({".dbtignore": ignored})
+    assert project.run("ls", "--output", "name").output.split() == left.split()

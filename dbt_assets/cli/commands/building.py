@@ -49,7 +49,7 @@ def _execute(which: str, flags: dict[str, Any]) -> None:
 @click.command()
 @options.together(_models, options.store_failures, options.show_seeds, options.resource_types)
 @options.together(options.publish_after_tests, options.skip_unchanged)
-@options.together(_shared, options.lacking("--export-saved-queries/--no-export-saved-queries"))
+@options.together(_shared, options.unsupported("--export-saved-queries/--no-export-saved-queries"))
 def build(**flags: Any) -> None:
     """Build seeds, snapshots and models in order, testing each before its children."""
     _execute("build", flags)

@@ -8,7 +8,7 @@ from dbt_assets.cli import options
 from dbt_assets.cli.request import Request, project_spec
 from dbt_assets.core.events import Message
 from dbt_assets.core.warning_rules import WarningRules
-from dbt_assets.project import own_files
+from dbt_assets.project.clean import clean as clean_project
 from dbt_assets.project.project import ProjectFile
 
 
@@ -39,9 +39,9 @@ def deps(**flags: Any) -> None:
 
 @click.command()
 @click.option("--clean-project-files-only", is_flag=True, hidden=True)
-@options.lacking("--no-clean-project-files-only", is_flag=True)
+@options.unsupported("--no-clean-project-files-only", is_flag=True)
 @options.common_options
 def clean(**flags: Any) -> None:
     """Remove the folders that `clean-targets` lists."""
     request = Request("clean", flags)
-    own_files.clean(ProjectFile(project_spec(flags)), request.console.show)
+    clean_project(ProjectFile(project_spec(flags)), request.console.show)

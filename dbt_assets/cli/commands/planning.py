@@ -1,4 +1,4 @@
-"""`plan`."""
+"""`plan`: what a build with --skip-unchanged would do."""
 
 import json
 from collections import Counter

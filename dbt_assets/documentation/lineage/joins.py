@@ -11,7 +11,7 @@ def is_comma(join: exp.Join) -> bool:
 
 
 def shared_names(join: exp.Join, left: Shape, right: Shape) -> list[str]:
-    """The columns that the join makes one of."""
+    """The columns that `using` or `natural` merges, so that `*` gives each only once."""
     if join.method == "NATURAL":
         return [field.name for field in left.fields if right.certain(field.name)]
     return [name.name for name in join.args.get("using") or ()]

@@ -11,6 +11,8 @@ from dbt_assets.documentation.lineage.trace import Trace, derived, unknown
 
 
 class Names:
+    """The scope of one `select`. `outer` is that of the query around it."""
+
     def __init__(self, query: Callable[[exp.Expr, Names], Shape], outer: Names | None) -> None:
         self.query = query  # traces a subquery
         self.outer = outer

@@ -42,6 +42,8 @@ def _lost(reason: str) -> Shape:
 
 
 class _Query:
+    """Gives the `Shape` of each part of a query, from those of its inputs."""
+
     def __init__(self, inputs: Sequence[Input], facts: Facts, dialect: Dialect) -> None:
         self.using = facts.using_columns
         self.recursion_is_implied = not dialect.generator_class.CTE_RECURSIVE_KEYWORD_REQUIRED

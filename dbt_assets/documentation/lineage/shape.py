@@ -23,6 +23,8 @@ class Field(Struct, frozen=True):
 
 
 class Shape:
+    """The known columns in order, and in `rest`, what any other name would be."""
+
     def __init__(self, fields: Sequence[Field] = (), rest: Rest | None = None) -> None:
         self.fields = list(fields)
         self.rest = rest and cache(rest)  # with a rest, the places of the fields are not known

@@ -37,8 +37,7 @@ class Tracer:
             self._kept = msgspec.msgpack.decode(stored, type=dict[str, dict[str, Traced]])
 
     def input(self, node: Node, columns: Iterable[str], complete: bool) -> Input:
-        invocation = self._invocation
-        relation = invocation.deferred.get(node.unique_id) or invocation.engine.relation_of(node)
+        relation = self._invocation.relation_to_read(node)
         name = tuple(filter(None, (getattr(relation, part) for part in PARTS)))
         return Input(node.unique_id, name, tuple(columns), complete)
 
@@ -78,7 +77,7 @@ class Tracer:
 
 
 def _without_secrets(traced: Traced) -> Traced:
-    """A reason can quote the SQL."""
+    """The reason why a column is unknown can quote the SQL."""
     columns = {
         name: replace(trace, unknown=scrub(trace.unknown)) if trace.unknown else trace
         for name, trace in traced.columns.items()

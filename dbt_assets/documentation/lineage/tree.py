@@ -18,7 +18,7 @@ def find_node(manifest: Manifest, text: str) -> tuple[Node, str]:
     named: dict[str, Node] = {}
     for node in nodes:
         named |= dict.fromkeys((node.label, f"{node.package}.{node.label}", node.unique_id), node)
-        if node.version and node.version == str(node.details.get("latest_version")):
+        if node.version and node.is_latest_version:
             named[node.name] = node
     folded = {name.lower(): node for name, node in named.items()}
     parts = text.removeprefix("source:").split(".")

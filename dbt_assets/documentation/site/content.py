@@ -18,7 +18,6 @@ from dbt_assets.run.last_results import last_results
 Entry = dict[str, Any]
 _NOT_SHOWN = ("operation", "group")
 _NO_FOLDING = 2**30  # a secret that was split over lines would not be found
-_YAML = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 class Content:
@@ -92,11 +91,11 @@ class Content:
     def _facts(self, node: Node) -> list[list[str]]:
         details, config = node.details, node.config
         table = self._survey.tables.get(node.unique_id)
-        stored = node.has_relation or node.kind == "source"
+        relation = node.is_in_database and self._invocation.engine.relation_of(node).render()
         group = self._invocation.manifest.nodes.get(f"group.{node.package}.{config.get('group')}")
         owner = (group or node).details.get("owner") or {}
         facts = {
-            "Relation": stored and self._invocation.engine.relation_of(node).render(),
+            "Relation": relation,
             "Type": details.get("type"),
             "Strategy": config.get("incremental_strategy") or config.get("strategy"),
             "Unique key": config.get("unique_key"),
@@ -172,7 +171,11 @@ class Content:
         key = repr(config)  # most nodes share theirs, and writing YAML is slow
         if config and key not in self._yaml:
             self._yaml[key] = yaml.dump(
-                plain(config), Dumper=_YAML, allow_unicode=True, sort_keys=False, width=_NO_FOLDING
+                plain(config),
+                Dumper=yaml.CSafeDumper,
+                allow_unicode=True,
+                sort_keys=False,
+                width=_NO_FOLDING,
             )
         return self._yaml.get(key, "")
 

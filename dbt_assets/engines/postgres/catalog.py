@@ -67,6 +67,7 @@ def _dependents(relation: Relation, deep: bool) -> str:
 
 
 def take_turn(relation: Relation, deep: bool) -> str:
+    """Locks each view that reads the relation until the transaction ends, in one fixed order."""
     return f"""{_dependents(relation, deep)}
         select pg_advisory_xact_lock(hashtext('dbt-assets views'), name)
         from (
@@ -76,6 +77,7 @@ def take_turn(relation: Relation, deep: bool) -> str:
 
 
 def take_own_turn(view: Relation) -> str:
+    """The lock of `take_turn`, for this view itself."""
     return f"""
         select pg_advisory_xact_lock(
             hashtext('dbt-assets views'), hashtext(relnamespace || '.' || relname)

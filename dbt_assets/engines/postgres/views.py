@@ -23,7 +23,7 @@ from msgspec import Struct
 
 from dbt_assets.core.errors import DatabaseError
 from dbt_assets.core.relation import Relation
-from dbt_assets.engines.connection import keyword, literal
+from dbt_assets.engines.connection import keyword, literal, rename_sql
 from dbt_assets.engines.postgres import catalog
 from dbt_assets.engines.views import OwnViews, broken_view
 
@@ -52,12 +52,14 @@ class View(Struct, frozen=True):
 
 
 class Succession:
+    """One replacement or alteration of `existing`, by the steps that this module lists."""
+
     def __init__(self, connection: PostgresConnection, existing: Relation, own: OwnViews) -> None:
         self.connection = connection
         self.existing = existing
         self.own = own
         self.retired: list[Relation] = []  # parents first
-        self.is_deferred = False
+        self.is_deferred = False  # a view of the project's stays on a retired relation for now
 
     def replace(self, staged: Relation) -> None:
         connection, existing = self.connection, self.existing
@@ -69,7 +71,7 @@ class Succession:
         [(has_views, has_grants, has_retired)] = found
         if has_grants:
             self._copy_access(existing, staged)
-        swap = f"drop {keyword(existing)} {existing}", _rename(staged, existing)
+        swap = f"drop {keyword(existing)} {existing}", rename_sql(staged, existing)
         # Another run may add a view between the survey and the drop.
         if has_views or connection.attempt(partial(self._send, *swap)):
             self._replace_beneath_views(staged)
@@ -118,17 +120,19 @@ class Succession:
         return [View(*row) for row in self.connection.query(catalog.views(self.existing, deep))]
 
     def _redefine(self, staged: Relation, views: list[View]) -> None:
+        """Step 1."""
         retired = _retired_name(self.existing)
         self._send(
             # This changes nothing, but locks the views before their table, as their readers do.
             *(f"alter view {view.relation} owner to {view.owner}" for view in views),
-            _rename(self.existing, retired),
-            _rename(staged, self.existing),
+            rename_sql(self.existing, retired),
+            rename_sql(staged, self.existing),
             *(view.redefined(view.query) for view in views),
             f"drop {keyword(retired)} {retired}",
         )
 
     def _refill(self, staged: Relation) -> None:
+        """Step 2."""
         table = self.existing
         old, new = (
             {c.quoted: c.data_type for c in self.connection.columns(r)} for r in (table, staged)
@@ -147,10 +151,11 @@ class Succession:
         self._send(f"drop table {staged}", *constraints)
 
     def _hand_over(self, successor: Relation) -> None:
+        """Step 3. It leaves the old relation, and each view that was made anew, in `retired`."""
         views = self._views(deep=True)
         [(oid,)] = self.connection.query(f"select cast({catalog.oid(self.existing)} as oid)")
         self.retired.append(retired := _retired_name(self.existing))
-        self._send(_rename(self.existing, retired), _rename(successor, self.existing))
+        self._send(rename_sql(self.existing, retired), rename_sql(successor, self.existing))
         replaced = {oid}
         for view in views:
             if replaced.isdisjoint(view.parents):
@@ -181,7 +186,7 @@ class Succession:
         extras = self._statements(catalog.indexes_and_triggers(relation))
         self._send(
             *self._statements(catalog.drop_indexes(relation)),
-            _rename(relation, retired),
+            rename_sql(relation, retired),
             f"create {keyword(relation)} {relation} {view.options} as\n{query}\n"
             + ("with no data" if is_stored else ""),
             f"alter {keyword(relation)} {relation} owner to {view.owner}",
@@ -218,8 +223,3 @@ class Succession:
 
 def _retired_name(relation: Relation) -> Relation:
     return relation.incorporate({"identifier": catalog.RETIRED + uuid4().hex})
-
-
-def _rename(relation: Relation, to: Relation) -> str:
-    name = to.include(database=False, schema=False)
-    return f"alter {keyword(relation)} {relation} rename to {name}"

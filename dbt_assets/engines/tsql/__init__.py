@@ -1,1 +1,1 @@
-"""Microsoft Fabric Warehouse and SQL Server. `fabric` and `sqlserver` hold their differences."""
+"""Microsoft Fabric Warehouse and SQL Server. `fabric/` and `sqlserver` hold their differences."""

@@ -62,7 +62,7 @@ class TsqlConnection(OdbcConnection):
         return reply
 
     def _follow_transactions(self) -> None:
-        """They nest: after a hook's own BEGIN, our COMMIT would only count down."""
+        """Transactions nest: after a hook's own BEGIN, our COMMIT would only lower the depth."""
         [(depth,)] = self.send("select @@trancount as depth", fetch=True).rows
         for _ in range(depth - 1):
             self.send("commit")

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import force_setattr, replace
 
-from dbt_assets.core.errors import ProjectError, did_you_mean
+from dbt_assets.core.errors import ProjectError, closest, did_you_mean
 from dbt_assets.core.manifest import Manifest
 from dbt_assets.core.node import REFABLE, TESTS, Node, Ref
 from dbt_assets.parse.linking.governance import check_node, check_reference
+from dbt_assets.parse.nodes.stand_ins import stand_in
 from dbt_assets.templating.invocation import Invocation
 
 _WORKING_SUFFIXES = ("__dbt_tmp", "__dbt_backup")
@@ -15,50 +16,91 @@ _WORKING_SUFFIXES = ("__dbt_tmp", "__dbt_backup")
 
 def link(invocation: Invocation, nodes: list[Node]) -> tuple[list[Node], list[Node]]:
     """The enabled nodes with their parents, and the disabled ones."""
-    root = invocation.project.name
     enabled, disabled = [n for n in nodes if n.enabled], [n for n in nodes if not n.enabled]
     _refuse_twins(invocation, enabled)
-    known, known_disabled = Manifest(root, enabled), Manifest(root, disabled)
-    groups = {node.name for node in known.of_kind("group")}
-    linked = []
+    linker, linked = _Linker(invocation, enabled, disabled), []
     for node in enabled:
-        check_node(invocation, node, groups)
-        found = [
-            (kind, ref, known.find(kind, ref, node.package)) for kind, ref in _references(node)
-        ]
-        parents = [parent for _, _, parent in found if parent is not None]
-        if len(parents) == len(found):
-            linked.append(_with_parents(invocation, node, parents))
-            continue
-        kind, ref, _ = next(reference for reference in found if reference[2] is None)
-        is_disabled = known_disabled.find(kind, ref, node.package) is not None
-        error = _missing(node, kind, ref, known, is_disabled)
-        if node.kind not in TESTS:
-            raise error
-        if not is_disabled and node.package == root and _is_a_slip(node, kind, ref, known):
-            error.cause += " The test would never run."
-            raise error
-        if not is_disabled:  # the tests of a disabled model go quietly with it
-            invocation.warn(str(error), "NodeNotFoundOrDisabled")
-        disabled.append(replace(node, config=node.config | {"enabled": False}))
+        if (joined := linker.join(node)) is None:
+            disabled.append(replace(node, config=node.config | {"enabled": False}))
+        else:
+            linked.append(joined)
     return linked, disabled
 
 
-def _is_a_slip(test: Node, kind: str, ref: Ref, known: Manifest) -> bool:
-    """The tests of a model that has been removed guard nothing, but a misspelt name loses some."""
-    is_generic = "test_metadata" in test.details
+class _Linker:
+    def __init__(self, invocation: Invocation, enabled: list[Node], disabled: list[Node]) -> None:
+        self._invocation = invocation
+        self._enabled = Manifest(invocation.project.name, enabled)
+        self._disabled = Manifest(invocation.project.name, disabled)
+        self._groups = {node.name for node in self._enabled.of_kind("group")}
+
+    def join(self, node: Node) -> Node | None:
+        """The node with its parents, or None for a test that has nothing left to test."""
+        check_node(self._invocation, node, self._groups)
+        parents, missing = [], []
+        for kind, ref in _references(node):
+            if parent := self._enabled.find(kind, ref, node.package):
+                parents.append(parent)
+            else:
+                missing.append((kind, ref))
+        is_disabled = bool(missing and self._disabled.find(*missing[0], node.package))
+        if node.slip:  # its references are guesses at one table, the likeliest first
+            return None if is_disabled else self._join_stand_in(node, parents[:1])
+        if not missing:
+            return self._with_parents(node, parents)
+        if is_disabled and node.kind in TESTS:
+            return None
+        error = _missing(node, *missing[0], self._enabled, is_disabled)
+        if node.kind not in TESTS:
+            raise error
+        meant = _meant_by(node, *missing[0], self._enabled)
+        if meant is None:
+            self._invocation.warn(str(error), "NodeNotFoundOrDisabled")
+            return None
+        error.cause += " The test would never run."
+        return self._join_stand_in(stand_in(node, error), parents or meant)
+
+    def _with_parents(self, node: Node, parents: list[Node]) -> Node:
+        if not node.details.get("file_key_name", "sources.").startswith("sources."):
+            node.details["attached_node"] = parents[-1].unique_id
+            node.config["group"] = node.config["group"] or parents[-1].config["group"]
+        for parent in parents:
+            check_reference(self._invocation, node, parent)
+        # Copying thousands of nodes would be slow, and nothing else holds this one yet.
+        unique_ids = (*node.parents, *(parent.unique_id for parent in parents))
+        force_setattr(node, "parents", tuple(dict.fromkeys(unique_ids)))
+        return node
+
+    def _join_stand_in(self, test: Node, parents: list[Node]) -> Node:
+        self._invocation.warn(str(test.slip), "LostTests")
+        unique_ids = tuple(dict.fromkeys(parent.unique_id for parent in parents))
+        return replace(test, parents=unique_ids, refs=(), sources=())
+
+
+def _meant_by(test: Node, kind: str, ref: Ref, known: Manifest) -> list[Node] | None:
+    """If a name that a test refers to is a slip: the node that was meant, where one is like it.
+
+    None says that it is no slip. The tests of a model that has been removed guard nothing, and
+    users cannot mend their packages.
+    """
+    if test.package != known.root:
+        return None
+    is_generic, first_part = test.is_generic_test, ref.name.partition(".")[0]
     subject = test.details.get("file_key_name", "").partition(".")[2]
-    if is_generic and subject != (ref.name.partition(".")[0] if kind == "source" else ref.name):
-        return True
+    if is_generic and (kind == "source" or subject != ref.name):
+        return []  # the table that it is written under exists, and an argument is wrong
     if kind == "source":
-        return is_generic or bool(did_you_mean(ref.name, (n.label for n in known.of_kind(kind))))
-    meant = [
-        node.name
-        for node in known.of_kind(*REFABLE)
-        if node.package == test.package and not (is_generic and "patch_path" in node.details)
-    ]
-    is_renamed = any(f"_{ref.name}_" in f"_{name}_" for name in meant)
-    return is_renamed or did_you_mean(ref.name.partition(".")[0], meant) is not None
+        names = {node.label: node for node in known.of_kind(kind)}
+        name = closest(ref.name, names)
+    else:
+        names = {
+            node.name: node
+            for node in known.of_kind(*REFABLE)
+            if node.package == test.package and not (is_generic and "patch_path" in node.details)
+        }
+        renamed = (name for name in names if f"_{ref.name}_" in f"_{name}_")
+        name = closest(first_part, names) or next(renamed, None)
+    return [names[name]] if name else None
 
 
 def _references(node: Node) -> Iterator[tuple[str, Ref]]:
@@ -66,18 +108,6 @@ def _references(node: Node) -> Iterator[tuple[str, Ref]]:
     yield from (("function", ref) for ref in node.functions)
     yield from (("metric", ref) for ref in node.metrics)
     yield from (("ref", ref) for ref in node.refs)
-
-
-def _with_parents(invocation: Invocation, node: Node, parents: list[Node]) -> Node:
-    if not node.details.get("file_key_name", "sources.").startswith("sources."):
-        node.details["attached_node"] = parents[-1].unique_id
-        node.config["group"] = node.config["group"] or parents[-1].config["group"]
-    for parent in parents:
-        check_reference(invocation, node, parent)
-    # Copying thousands of nodes would be slow, and nothing else holds this one yet.
-    unique_ids = (*node.parents, *(parent.unique_id for parent in parents))
-    force_setattr(node, "parents", tuple(dict.fromkeys(unique_ids)))
-    return node
 
 
 def _missing(node: Node, kind: str, ref: Ref, known: Manifest, is_disabled: bool) -> ProjectError:

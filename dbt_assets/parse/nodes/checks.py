@@ -2,15 +2,13 @@
 
 from collections.abc import Collection, Iterator
 from functools import cache
-from typing import Any
 
-from dbt_assets.core.errors import ProjectError, did_you_mean, one_of
+from dbt_assets.core.errors import ProjectError, closest, did_you_mean, one_of
 from dbt_assets.core.node import Node
 from dbt_assets.core.time import GRAINS, parse_time
+from dbt_assets.parse.nodes.config_types import typed_settings
 from dbt_assets.parse.nodes.contracts import check_contract
-from dbt_assets.project.config import DEFAULTS
-
-Config = dict[str, Any]
+from dbt_assets.project.config import DEFAULTS, Config
 
 _CHOICES: dict[str, Collection[str]] = {
     "access": ("private", "protected", "public"),
@@ -23,23 +21,14 @@ _CHOICES: dict[str, Collection[str]] = {
     "store_failures_as": ("table", "view", "ephemeral"),
     "volatility": ("deterministic", "stable", "non-deterministic"),
 }
-_SWITCHES = ("enabled", "full_refresh", "store_failures", "invalidate_hard_deletes")
-_ONE_VALUE = "one value", (str, int, float)
-_SHAPES: dict[str, tuple[str, tuple[type, ...]]] = {
-    **dict.fromkeys(_SWITCHES, ("true or false", (str, int))),
-    **dict.fromkeys(_CHOICES, _ONE_VALUE),
-    **dict.fromkeys(("materialized", "incremental_strategy", "strategy"), ("a name", (str,))),
-    **dict.fromkeys(("alias", "schema", "database", "group", "event_time"), _ONE_VALUE),
-    **dict.fromkeys(("target_schema", "target_database", "updated_at", "sql_header"), _ONE_VALUE),
-    **dict.fromkeys(("where", "limit", "fail_calc", "warn_if", "error_if"), _ONE_VALUE),
-    **dict.fromkeys(("unique_key", "check_cols"), ("a column or a list of them", (str, list))),
-    "persist_docs": ("a mapping", (dict,)),
-}
 _READ_ONLY_BY = {
     key: reader
     for reader, keys in {
         "test": "severity store_failures store_failures_as where limit fail_calc warn_if error_if",
-        "snapshot": "strategy updated_at check_cols hard_deletes invalidate_hard_deletes",
+        "snapshot": "strategy updated_at check_cols hard_deletes invalidate_hard_deletes"
+        " dbt_valid_to_current",
+        "seed": "delimiter quote_columns",
+        "source": "loaded_at_field loaded_at_query",
         "function": "volatility",
         "model": "access",
         "incremental": "on_schema_change",
@@ -47,48 +36,36 @@ _READ_ONLY_BY = {
     }.items()
     for key in keys.split()
 }
-"""To any other node these are users' own configs, which can hold anything."""
+"""The kind, materialization or strategy that reads each. On other nodes they can hold anything."""
 
 
 def checked_config(node: Node, config: Config) -> Config:
+    """The config, changed in place so that each setting has the type that dbt gives it."""
     readers = (None, node.kind, config.get("materialized"), config.get("incremental_strategy"))
     read = {key: value for key, value in config.items() if _READ_ONLY_BY.get(key) in readers}
-    for key, (shape, types) in _SHAPES.items():
-        if (value := read.get(key)) and not isinstance(value, types):
-            cause = f"`{key}` of {node.label} must be {shape}, not {value!r}."
-            raise ProjectError(cause, node.line_of(key), "Mend it wherever this config is set.")
-    for key in _SWITCHES:
-        if isinstance(value := read.get(key), str):  # Jinja in YAML often gives "True"
-            _check_choice(node, key, value.strip().lower(), ("true", "false"))
-            config[key] = value.strip().lower() == "true"
+    config |= typed_settings(node, read)
     if not config["enabled"]:
         return config
     for key, choices in _CHOICES.items():
-        if (value := read.get(key)) is not None:
-            _check_choice(node, key, str(value).lower() if key == "severity" else value, choices)
+        if key in read and (value := config[key]) is not None:
+            _check_choice(node, key, value.lower() if key == "severity" else value, choices)
     if node.language != "sql":
         _check_language(node, config)
     if node.kind == "model" and config["contract"].get("enforced"):
         check_contract(node, config)
-    if node.kind == "test" and str(config["limit"]).strip() == "0":
-        cause = f"The test {node.label} has `limit: 0`, so it could never fail."
-        raise ProjectError(cause, node.line_of("limit"), "Remove it, or set `enabled: false`.")
     if node.kind == "test" and (stored_as := config["store_failures_as"]):
         config["store_failures"] = stored_as != "ephemeral"
     elif node.kind == "function":
         _check_function(node, config)
     elif node.kind == "snapshot":
         _check_snapshot(node, config)
-    elif (config.get("materialized"), config.get("incremental_strategy")) == (
-        "incremental",
-        "microbatch",
-    ):
+    elif config.get("materialized") == "incremental" and "microbatch" in readers:
         _check_microbatch(node, config)
     return config
 
 
 def misspelt_configs(node: Node, config: Config) -> Iterator[ProjectError]:
-    """Configs can have any name, so one that is nearly ours only gets a warning."""
+    """Configs can have any name, so one that is nearly a known one only gets a warning."""
     for key in config:
         if (meant := _nearly(key, node.kind)) and config[meant] == DEFAULTS[node.kind][meant]:
             cause = f"The config `{key}` of {node.label} has no effect."
@@ -98,11 +75,7 @@ def misspelt_configs(node: Node, config: Config) -> Iterator[ProjectError]:
 @cache
 def _nearly(key: str, kind: str) -> str | None:
     known = DEFAULTS.get(kind, {})
-    if key in known:
-        return None
-    from difflib import get_close_matches
-
-    return next(iter(get_close_matches(key.lower(), known, n=1, cutoff=0.8)), None)
+    return None if key in known else closest(key, known, likeness=0.8)
 
 
 def _check_choice(node: Node, key: str, value: object, choices: Collection[str]) -> None:

@@ -81,10 +81,8 @@ def parse_draft(parser: NodeParser, draft: Node, patch: Patch | None) -> Parsed:
     node = patched(draft, patch) if patch else draft
     explore = render_code
     if (node.kind, node.language) == ("model", "python"):  # it is a table, whatever its folder is
-        node, explore = (
-            replace(node, config={"materialized": "table"} | node.config),
-            explore_python,
-        )
+        node = replace(node, config={"materialized": "table"} | node.config)
+        explore = explore_python
     parsed.nodes.append(parser.finish(node, parsed, explore))
     return parsed
 

@@ -38,7 +38,11 @@ class NodeParser:
         explore: Callable[[ParseScope], object] = render_code,
         strongest: Layer | None = None,
     ) -> Node:
-        """The draft's config is what YAML says. `explore` runs its code to see what that calls."""
+        """Complete a draft, which has only what is known without rendering anything.
+
+        `explore` renders the node's code, so that the scope notes its refs and `config` calls.
+        Configs come from dbt_project.yml, then the draft's YAML, those calls, and `strongest`.
+        """
         with blaming(draft.where):
             return self._finish(draft, parsed, explore, strongest or {})
 
@@ -72,11 +76,9 @@ class NodeParser:
             macros=tuple(scope.called),
             direct_macros=tuple(scope.called_directly),
         )
-        return (
-            self._named(node, parsed)
-            if "alias" in config
-            else replace(node, database=None, schema=None)
-        )
+        if "alias" not in config:  # a kind that has no relation, such as an exposure
+            return replace(node, database=None, schema=None)
+        return self._named(node, parsed)
 
     def _named(self, node: Node, parsed: Parsed) -> Node:
         config = node.config
@@ -84,7 +86,7 @@ class NodeParser:
         database = config.get("target_database") or self._generate("database", node, parsed)
         schema = config.get("target_schema") or self._generate("schema", node, parsed)
         alias = self._generate("alias", node, parsed)
-        if node.version and node.version == str(node.details["latest_version"]):
+        if node.version and node.is_latest_version:
             self._name_pointer(node, alias, parsed)
         return replace(node, database=database, schema=schema, alias=alias)
 
@@ -95,16 +97,15 @@ class NodeParser:
         if enabled is None:
             enabled = self.invocation.project.flags.get("latest_version_pointer_enabled_by_default")
         if enabled and not node.is_ephemeral:
-            scope, macro = (
-                ParseScope(self.invocation, node, parsed),
-                "generate_latest_version_pointer_alias",
-            )
+            scope = ParseScope(self.invocation, node, parsed)
+            macro = "generate_latest_version_pointer_alias"
             name = str(scope.call(macro, pointer.get("alias"), scope.get("model"))).strip()
             scope.note_macros()
             if name != alias:
                 node.config["latest_version_pointer"] = pointer | {"resolved_alias": name}
 
     def _generate(self, part: str, node: Node, parsed: Parsed) -> str | None:
+        """The node's database, schema or alias, from the macro `generate_<part>_name`."""
         macros, name, custom = self.invocation.macros, f"generate_{part}_name", node.config[part]
         macro = macros.visible(node.package)[name]
         is_ours = not macros.is_overridden(name, node.package)

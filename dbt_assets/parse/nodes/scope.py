@@ -14,12 +14,8 @@ from dbt_assets.templating.api import Config
 from dbt_assets.templating.invocation import Invocation
 from dbt_assets.templating.scope import Members, Scope
 
-_VOLATILE = {
-    "run_started_at",
-    "invocation_id",
-    "invocation_args_dict",
-    "dbt_metadata_envs",
-}
+_VOLATILE = {"run_started_at", "invocation_id", "invocation_args_dict", "dbt_metadata_envs"}
+"""A file that reads one of these is parsed again every time."""
 
 
 def _nothing(*args: Any, **kwargs: Any) -> None:
@@ -68,7 +64,7 @@ class ParseScope(Scope):
     def get(self, name: str, default: Any = None, /) -> Any:
         """While a generic test is parsed, a package's macros may call each other by bare names."""
         found = super().get(name, default)
-        if found is default and "test_metadata" in self.node.details:
+        if found is default and self.node.is_generic_test:
             packages = (unique_id.split(".")[1] for unique_id in reversed(self.called))
             macros = (self.invocation.macros.find(package, name) for package in packages)
             if macro := next(filter(None, macros), None):
@@ -91,6 +87,10 @@ class ParseScope(Scope):
     def variables(self, name: str) -> Mapping[str, Any]:
         self.parsed.reads.add(f"var:{self.node.package}:{name}")
         return super().variables(name)
+
+    def runtime_config(self) -> Any:
+        self.parsed.reads.add("config:")
+        return super().runtime_config()
 
     def missing_var(self, name: str) -> None:
         """The node may never run; if it does, that is when the variable is missed."""

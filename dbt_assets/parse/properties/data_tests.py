@@ -1,7 +1,6 @@
 """Generic tests in YAML. Their names and ids are dbt's, so results and selectors carry over."""
 
 import re
-from hashlib import md5
 from typing import Any
 
 from msgspec import Struct
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 
 from dbt_assets.core.errors import Location, ProjectError, did_you_mean
 from dbt_assets.core.node import Node, Ref
-from dbt_assets.core.values import as_list, plain
+from dbt_assets.core.values import as_list, md5_hex, plain
 from dbt_assets.core.yaml import YamlMap
 from dbt_assets.parse.nodes.scope import ParseScope
 from dbt_assets.parse.properties.yaml_file import TEST_KEYS, YamlFile, config_of, description
@@ -79,7 +78,8 @@ def _read_test(
     file: YamlFile, subject: Subject, column: YamlMap | None, dotted: str, body: YamlMap
 ) -> Node:
     namespace, _, test = dotted.rpartition(".")
-    body = _flattened(body)
+    if "arguments" in body:  # the same as beside it, so `where` is a config there too
+        body = body.holding(body | body.mapping("arguments"))
     arguments: dict[str, Any] = {k: plain(v) for k, v in body.items() if k not in _NOT_ARGUMENTS}
     tags = list(subject.tags)
     if column is not None:
@@ -96,17 +96,16 @@ def _read_test(
     name, alias = _names(f"{prefix}_{subject.name}", arguments)
     if body.get("name"):
         name = alias = str(body["name"])
-    settings = body.emptied()
-    settings.update(
-        {key: body[key] for key in (*CONFIG_KEYS, "config", "description") if key in body}
-    )
+    kept = (*CONFIG_KEYS, "config", "description")
+    settings = body.holding({key: body[key] for key in kept if key in body})
     aliased = {"alias": alias} if alias != name else {}
+    fingerprint = md5_hex(name + repr(_hashable(metadata)))[-10:]
     rendered = file.rendered(settings, deferring=False)
     draft = file.draft(
         "test",
         name,
         body.start,
-        unique_id=f"test.{file.package}.{name}.{_md5(name + repr(_hashable(metadata)))[-10:]}",
+        unique_id=f"test.{file.package}.{name}.{fingerprint}",
         path=f"{alias}.sql",
         description=description(rendered),
         unrendered_config=aliased | config_of(settings, *CONFIG_KEYS),
@@ -123,16 +122,8 @@ def _read_test(
     return file.parser.finish(draft, file.parsed, lambda scope: _explore(scope, subject), config)
 
 
-def _flattened(body: YamlMap) -> YamlMap:
-    """What is under `arguments` means the same as beside it, so `where` is a config there too."""
-    if "arguments" not in body:
-        return body
-    flat = body.emptied()
-    flat.update(body | body.mapping("arguments"))
-    return flat
-
-
 def _explore(scope: ParseScope, subject: Subject) -> None:
+    """Find what the test refers to, and which macros it calls."""
     metadata, macros = scope.node.details["test_metadata"], scope.invocation.macros
     namespace, name = metadata["namespace"], f"test_{metadata['name']}"
     known = macros.packages.get(namespace, {}) if namespace else macros.visible(scope.node.package)
@@ -145,17 +136,17 @@ def _explore(scope: ParseScope, subject: Subject) -> None:
             )
             raise ProjectError(f"There is no generic test '{metadata['name']}'.", fix=fix)
     elif macro.package == CORE and _runs_only_our_macros(scope, name, subject):
-        render_arguments(scope, without="model")  # ours refer to nothing else, and set no config
+        # A short cut: our tests refer to nothing else and set no config, so need not be called.
+        render_arguments(scope, without="model")
         for ours in (macro, macros.packages[CORE][_WHERE]):
             scope.called[ours.unique_id] = scope.macro(ours)
             scope.called_directly[ours.unique_id] = None
     else:
         call_generic_test(scope)
-    if macro:  # as dbt lists them: the test first, and alone for these two
+    if macro:  # dbt's manifest lists the test's macro first, and no other for these two tests
         is_alone = macro.package == CORE and name in ("test_unique", "test_not_null")
-        scope.called_directly = {macro.unique_id: None} | (
-            {} if is_alone else scope.called_directly
-        )
+        others = {} if is_alone else scope.called_directly
+        scope.called_directly = {macro.unique_id: None} | others
     # The subject comes last, which is how `attached_node` is found.
     scope.references.pop((subject.kind, subject.ref), None)
     scope.references[subject.kind, subject.ref] = None
@@ -176,14 +167,10 @@ def _names(start: str, arguments: dict[str, Any]) -> tuple[str, str]:
         elif key != "model":
             values += value if isinstance(value, list) else [value]
     name = f"{start}_{'__'.join(re.sub('[^0-9a-zA-Z_]+', '_', str(value)) for value in values)}"
-    return name, name if len(name) <= _LONGEST_ALIAS else f"{start[:30]}_{_md5(name)}"
+    return name, name if len(name) <= _LONGEST_ALIAS else f"{start[:30]}_{md5_hex(name)}"
 
 
 def _hashable(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _hashable(value[key]) for key in sorted(value)}
     return [_hashable(item) for item in value] if isinstance(value, list) else str(value)
-
-
-def _md5(text: str) -> str:
-    return md5(text.encode(), usedforsecurity=False).hexdigest()

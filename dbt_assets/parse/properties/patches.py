@@ -14,11 +14,11 @@ from dbt_assets.parse.nodes.contracts import constraints_of
 from dbt_assets.parse.properties.data_tests import Subject, read_tests
 from dbt_assets.parse.properties.functions import signatures
 from dbt_assets.parse.properties.yaml_file import (
-    TEST_KEYS,
     YamlFile,
     columns_of,
     config_of,
     description,
+    overlaid,
 )
 from dbt_assets.parse.semantic.models import read_embedded
 
@@ -106,12 +106,8 @@ def _deprecation_date(date: str, entry: YamlMap) -> str:
 
 def _as_version(model: YamlMap, version: YamlMap) -> YamlMap:
     """The model's entry, as it would read if it described this version alone."""
-    entry = model.emptied()
-    has_tests = any(key in version for key in TEST_KEYS)
-    entry.update({key: model[key] for key in model if not (has_tests and key in TEST_KEYS)})
-    entry.update({key: version[key] for key in version if key not in ("config", "columns")})
-    entry["config"] = config = model.mapping("config").emptied()
-    config.update(model.mapping("config"))
+    entry = overlaid(model, {k: v for k, v in version.items() if k not in ("config", "columns")})
+    entry["config"] = config = overlaid(model.mapping("config"), {})
     for key, value in version.mapping("config").items():
         both_mappings = isinstance(value, dict) and isinstance(config.get(key), dict)
         config[key] = config[key] | value if both_mappings else value

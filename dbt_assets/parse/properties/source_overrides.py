@@ -7,7 +7,7 @@ from dbt_assets.core.node import Node
 from dbt_assets.core.yaml import YamlMap
 from dbt_assets.parse.cache import Parsed, Patch
 from dbt_assets.parse.properties.sources import OVERRIDE, read_source
-from dbt_assets.parse.properties.yaml_file import TEST_KEYS, YamlFile
+from dbt_assets.parse.properties.yaml_file import YamlFile, overlaid
 
 Open = Callable[[str], YamlFile]  # by the file's path within the root project
 
@@ -56,10 +56,7 @@ def _reread(file: YamlFile, changes: YamlMap) -> Parsed:
 
 
 def _merged(entry: YamlMap, changes: dict[str, object]) -> YamlMap:
-    merged = entry.emptied()
-    has_tests = any(key in changes for key in TEST_KEYS)
-    merged.update({k: v for k, v in entry.items() if not (has_tests and k in TEST_KEYS)})
-    merged.update({key: value for key, value in changes.items() if key != "overrides"})
+    merged = overlaid(entry, {key: value for key, value in changes.items() if key != "overrides"})
     if isinstance(config := changes.get("config"), dict):
         merged["config"] = _merged(entry.mapping("config"), config)
     return merged

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from dbt_assets.core.node import Ref
 from dbt_assets.core.relation import PARTS
-from dbt_assets.core.values import plain
+from dbt_assets.core.values import optional_text, plain
 from dbt_assets.core.yaml import YamlMap
 from dbt_assets.parse.cache import Patch
 from dbt_assets.parse.nodes.checks import checked_config
@@ -64,7 +64,8 @@ def _read_table(
             "source_description": description(source),
             "source_meta": shared.get("meta") or {},
             "identifier": identifier,
-            **{f"unrendered_{part}": _text(unrendered[0].get(part)) for part in PARTS[:2]},
+            "unrendered_database": optional_text(unrendered[0].get("database")),
+            "unrendered_schema": optional_text(unrendered[0].get("schema")),
             "loader": str(source.get("loader") or ""),
             "quoting": plain(quoting),
             "external": plain(table.get("external")),
@@ -82,10 +83,6 @@ def _read_table(
         bool(quoting["column"]),
     )
     read_tests(file, subject, table, columns)
-
-
-def _text(value: object) -> str | None:
-    return None if value is None else str(value)
 
 
 def _freshness(project: dict[str, Any], *layers: dict[str, Any]) -> dict[str, Any] | None:

@@ -21,6 +21,8 @@ _NOT_OF_THE_COLUMN = {*TEST_KEYS, "config", "dimension", "entity"}
 
 
 class YamlFile:
+    """One properties file being read. Readers add what they find to `parsed`."""
+
     def __init__(
         self, file: SourceFile, text: str, parser: NodeParser, docs: dict[str, Doc]
     ) -> None:
@@ -46,6 +48,7 @@ class YamlFile:
         )
 
     def draft(self, kind: Kind, name: str, where: Location, **fields: Any) -> Node:
+        """A node that this file defines, for `NodeParser.finish` to complete."""
         defaults: dict[str, Any] = {
             "unique_id": f"{kind}.{self.package}.{name}",
             "fqn": (self.package, *self.file.folders, name),
@@ -84,7 +87,7 @@ def _is_rendered_later(keys: KeyPath) -> bool:
 
 
 def description(entry: YamlMap) -> str:
-    """It goes to docs, to Dagster and into comments in the database."""
+    """Without secrets, since it goes to docs, to Dagster and into comments in the database."""
     return scrub(str(entry.get("description") or ""))
 
 
@@ -97,6 +100,12 @@ def config_of(entry: YamlMap, *outside: str) -> dict[str, Any]:
     if isinstance(found.get("meta"), dict):
         config["meta"] = found["meta"] | (config.get("meta") or {})
     return found | config
+
+
+def overlaid(entry: YamlMap, changes: dict[str, Any]) -> YamlMap:
+    """A copy with changes. Their tests replace the entry's, under whichever of the two keys."""
+    replaced = TEST_KEYS if any(key in changes for key in TEST_KEYS) else ()
+    return entry.holding({k: v for k, v in entry.items() if k not in replaced} | changes)
 
 
 def columns_of(columns: list[YamlMap]) -> dict[str, dict[str, Any]]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from dbt_assets.core.errors import ProjectError, one_of
 from dbt_assets.core.node import Ref
-from dbt_assets.core.values import as_list, plain
+from dbt_assets.core.values import as_list, optional_text, plain
 from dbt_assets.core.yaml import YamlMap
 from dbt_assets.parse.properties.yaml_file import YamlFile, config_of, description
 
@@ -53,7 +53,7 @@ def add_metric(
             "metadata": None,
             "type_params": parameters,
             "filter": _filter(entry.get("filter")),
-            "time_granularity": text(entry.get("time_granularity")),
+            "time_granularity": optional_text(entry.get("time_granularity")),
         },
     )
     node = file.parser.finish(draft, file.parsed)
@@ -76,7 +76,7 @@ def _type_params(kind: str, flat: Values, semantic_model: str | None) -> Values:
         "input_measures": [],
         "numerator": _metric_input(flat.get("numerator")),
         "denominator": _metric_input(flat.get("denominator")),
-        "expr": text(flat.get("expr")),
+        "expr": optional_text(flat.get("expr")),
         "window": None,
         "grain_to_date": None,
         "metrics": [_metric_input(metric) for metric in as_list(listed)],
@@ -87,7 +87,7 @@ def _type_params(kind: str, flat: Values, semantic_model: str | None) -> Values:
     if kind == "cumulative":
         found["cumulative_type_params"] = {
             "window": _window(flat.get("window")),
-            "grain_to_date": text(flat.get("grain_to_date")),
+            "grain_to_date": optional_text(flat.get("grain_to_date")),
             "period_agg": flat.get("period_agg") or "first",
             "metric": _metric_input(flat.get("input_metric")),
         }
@@ -114,7 +114,7 @@ def _aggregation(flat: Values, semantic_model: str) -> Values:
     return picked(flat, "agg_time_dimension") | {
         "semantic_model": semantic_model,
         "agg": str(flat["agg"]).lower(),
-        "expr": text(flat.get("expr")),
+        "expr": optional_text(flat.get("expr")),
         "agg_params": percentile if "percentile" in flat else None,
         "non_additive_dimension": {
             "name": window.get("name"),
@@ -190,7 +190,3 @@ def _export(file: YamlFile, entry: YamlMap, shared: Values) -> Values:
 
 def picked(entry: Values, *keys: str) -> Values:
     return {key: plain(entry.get(key)) for key in keys}
-
-
-def text(value: object) -> str | None:
-    return None if value is None else str(value)

@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.node import Node
-from dbt_assets.core.values import plain
+from dbt_assets.core.values import optional_text, plain
 from dbt_assets.core.yaml import YamlMap
 from dbt_assets.parse.properties.yaml_file import YamlFile, config_of, description
-from dbt_assets.parse.semantic.metrics import add_metric, picked, text
+from dbt_assets.parse.semantic.metrics import add_metric, picked
 
 
 def read_semantic_model(file: YamlFile, written: YamlMap) -> None:
@@ -20,9 +20,9 @@ def read_semantic_model(file: YamlFile, written: YamlMap) -> None:
     node = _add(file, entry)
     for measure in entry.entries("measures"):
         if measure.get("create_metric"):
-            simple = _with(measure.emptied(), type="simple", **picked(measure, "name", "label"))
-            simple["type_params"] = _with(measure.emptied(), measure=measure["name"])
-            simple["description"] = measure.get("description")
+            simple = measure.holding(picked(measure, "name", "label", "description"))
+            simple["type"] = "simple"
+            simple["type_params"] = measure.holding({"measure": measure["name"]})
             add_metric(file, simple, enabled=node.enabled, implied=True)
 
 
@@ -32,19 +32,17 @@ def read_embedded(file: YamlFile, written: YamlMap) -> None:
         return
     model = file.rendered(written)
     own = model["semantic_model"] if isinstance(model["semantic_model"], dict) else {}
-    entry = _with(
-        model.emptied(),
-        name=own.get("name") or model["name"],
-        model=f"ref('{model['name']}')",
-        description=model.get("description"),
-        primary_entity=model.get("primary_entity"),
-        defaults=_with(model.emptied(), **picked(model, "agg_time_dimension")),
-        config=_with(
-            model.emptied(),
-            **{key: value for key, value in config_of(model, "group").items() if key == "group"}
-            | {key: own[key] for key in ("enabled", "group") if key in own}
-            | (own.get("config") or {}),
-        ),
+    config = {key: value for key, value in config_of(model, "group").items() if key == "group"}
+    config |= {key: own[key] for key in ("enabled", "group") if key in own}
+    entry = model.holding(
+        {
+            "name": own.get("name") or model["name"],
+            "model": f"ref('{model['name']}')",
+            "description": model.get("description"),
+            "primary_entity": model.get("primary_entity"),
+            "defaults": model.holding(picked(model, "agg_time_dimension")),
+            "config": model.holding(config | (own.get("config") or {})),
+        }
     )
     for section, key in (("entities", "entity"), ("dimensions", "dimension")):
         entry[section] = [
@@ -58,7 +56,7 @@ def read_embedded(file: YamlFile, written: YamlMap) -> None:
 
 def _of_column(column: YamlMap, key: str) -> YamlMap:
     own = column[key] if isinstance(column[key], dict) else {"type": column[key]}
-    element = _with(column.emptied(), **picked(column, "name", "description", "granularity") | own)
+    element = column.holding(picked(column, "name", "description", "granularity") | own)
     if element["name"] != column["name"]:
         element["expr"] = column["name"]
     return element
@@ -89,7 +87,7 @@ def _add(file: YamlFile, entry: YamlMap) -> Node:
 def _element(entry: YamlMap, *keys: str) -> dict[str, Any]:
     config = {"meta": plain(entry.mapping("config").mapping("meta"))}
     found = picked(entry, "name", "description", "label", *keys)
-    return found | {"expr": text(entry.get("expr")), "config": config}
+    return found | {"expr": optional_text(entry.get("expr")), "config": config}
 
 
 def _entity(entry: YamlMap) -> dict[str, Any]:
@@ -117,8 +115,3 @@ def _measure(entry: YamlMap) -> dict[str, Any]:
         "agg": str(entry.get("agg")).lower(),
         "create_metric": bool(entry.get("create_metric")),
     }
-
-
-def _with(entry: YamlMap, /, **values: Any) -> YamlMap:
-    entry.update(values)
-    return entry

@@ -120,7 +120,11 @@ def _kind_of(entry: object, where: Location) -> str:
 
 
 def check_installed(root: Path, installed: set[str]) -> None:
-    """Only a hub package's name is known beforehand. The others are counted."""
+    """Refuse to run without a package that is listed.
+
+    The name of a git, local or tarball package may be unlike its address. So one counts as
+    installed if there is an installed package left over that no other entry has named.
+    """
     names = {name.lower() for name in installed}
     unclaimed, missing = set(names), []
     for required in requirements(find_listing(root), root):

@@ -13,7 +13,8 @@ from dbt_assets.core.errors import Location, ProjectError
 from dbt_assets.core.events import Message, Notify
 from dbt_assets.jinja.settings import located, render_value
 from dbt_assets.project.deps import git
-from dbt_assets.project.deps.download import download, unpack
+from dbt_assets.project.deps.archive import unpack
+from dbt_assets.project.deps.download import download
 from dbt_assets.project.deps.hub import Release, hub_package
 from dbt_assets.project.deps.listing import Requirement, find_listing, requirements
 from dbt_assets.project.package import PROJECT_FILE, read_project_file
@@ -138,10 +139,8 @@ class Origins:
     def _in_folder(
         self, required: Requirement, folder: Path, locked: dict[str, Any], name: object = None
     ) -> Pin:
-        shown_as, names = (
-            f"{required.written[required.kind]}/".replace("//", "/"),
-            self._project.names,
-        )
+        shown_as = f"{required.written[required.kind]}/".replace("//", "/")
+        names = self._project.names
         written = read_project_file(_project_in(folder), shown_as)
         name = name or render_value(str(written.get("name")), names, written.where("name"))
         needs = requirements(find_listing(folder, shown_as), folder, names)

@@ -48,6 +48,7 @@ class Resolver:
     def _extend(
         self, chosen: dict[str, Pin], asked: Sequence[Requirement]
     ) -> dict[str, Pin] | None:
+        """Choose for the next package that is asked for, and so on. None is a dead end."""
         by_package: dict[str, list[Requirement]] = {}
         for required in asked:
             by_package.setdefault(self._origins.identity(required), []).append(required)

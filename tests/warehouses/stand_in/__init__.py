@@ -14,7 +14,6 @@ from tests.warehouses.tsql import Tsql
 
 
 class FabricStandIn(Tsql):
-    gaps = {}
     is_slow = True
 
     @contextmanager

@@ -14,7 +14,7 @@ _CONTINUATION = re.compile(r"\\(?=\r?\n)")
 
 
 def text(value: str) -> str:
-    """A Unicode string. The server would drop a backslash that ends a line, so it ends a part."""
+    """A Unicode string. It is split after a backslash that ends a line, which T-SQL would drop."""
     quoted = "N" + literal(value)
     if not _CONTINUATION.search(value):
         return quoted
@@ -48,7 +48,7 @@ def condition(expression: str) -> str:
 
 
 def limited(query: str, rows: int) -> str:
-    """A subquery can have no ORDER BY and no unnamed column, so one is the last resort."""
+    """The first rows. Wrapping is the last resort: a subquery takes no ORDER BY or bare value."""
     parts = list(tokens(query))
     outermost: dict[str, int] = {}  # the place of each word's first mention outside parentheses
     depth = 0

@@ -23,6 +23,6 @@ select lower(function_name) from duckdb_functions() where not internal
 
 {% macro duckdb__view_definitions_sql(relation) -%}
 select view_name, sql from duckdb_views()
-where lower(database_name) = {{ ledger_text(relation.database | lower) }}
-    and lower(schema_name) = {{ ledger_text(relation.schema | lower) }}
+where lower(database_name) = {{ text_literal(relation.database | lower) }}
+    and lower(schema_name) = {{ text_literal(relation.schema | lower) }}
 {%- endmacro %}

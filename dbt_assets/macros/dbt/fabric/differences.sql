@@ -13,7 +13,7 @@
 {% endmacro %}
 
 
-{# Fabric has no locks to take. Two MERGEs always conflict, where two inserts would both add a key. #}
+{# A real MERGE: two of them always conflict, where two inserts would both add the same key. #}
 {% macro fabric__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates=none) -%}
     {{ dbt.default__get_merge_sql(target, source, unique_key, dest_columns, incremental_predicates) | trim }};
 {%- endmacro %}

@@ -25,5 +25,5 @@ where pronamespace <> 'pg_catalog'::regnamespace and pg_function_is_visible(oid)
 
 {% macro postgres__view_definitions_sql(relation) -%}
 select relname, pg_get_viewdef(oid) from pg_class
-where oid = to_regclass({{ ledger_text(relation.render()) }}) and relkind = 'v'
+where oid = to_regclass({{ text_literal(relation.render()) }}) and relkind = 'v'
 {%- endmacro %}

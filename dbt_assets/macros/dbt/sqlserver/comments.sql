@@ -14,7 +14,7 @@
 
 {# Our marks on snapshots' columns are a property of their own, so `persist_docs` leaves them be. #}
 {% macro sqlserver__column_comments_sql(relation) -%}
-    {%- set system = adapter.quote(relation.database or target.database) ~ '.sys' -%}
+    {%- set system = tsql_system(relation) -%}
     {%- set name = adapter.text(relation.render()) -%}
 select c.name, cast(p.value as nvarchar(3750)) as mark, has_perms_by_name({{ name }}, 'OBJECT', 'ALTER') as may_mark
 from {{ system }}.columns as c

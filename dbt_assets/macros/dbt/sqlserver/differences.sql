@@ -30,7 +30,7 @@ create clustered columnstore index dbt_cci on {{ relation.render() }};
 {# ALTER COLUMN allows NULLs unless it is told again not to. #}
 {% macro sqlserver__alter_column_type(relation, column_name, new_column_type) %}
     {%- call statement('nullability', fetch_result=true) -%}
-        select is_nullable from {{ adapter.quote(relation.database or target.database) }}.sys.columns
+        select is_nullable from {{ tsql_system(relation) }}.columns
         where object_id = object_id({{ adapter.text(relation.render()) }}) and name = {{ adapter.text(column_name) }}
     {%- endcall -%}
     {%- call statement('alter_column_type') -%}

@@ -42,5 +42,5 @@
 
 
 {% macro sqlserver_indexes_of_this() -%}
-    {{ adapter.quote(this.database) }}.sys.indexes where object_id = object_id({{ adapter.text(this.render()) }})
+    {{ tsql_system(this) }}.indexes where object_id = object_id({{ adapter.text(this.render()) }})
 {%- endmacro %}

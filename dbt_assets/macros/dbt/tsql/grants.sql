@@ -1,5 +1,5 @@
 {% macro tsql__get_show_grant_sql(relation) -%}
-    {%- set system = adapter.quote(relation.database or target.database) ~ '.sys' -%}
+    {%- set system = tsql_system(relation) -%}
 select who.name as grantee, given.permission_name as privilege_type
 from {{ system }}.database_permissions as given
 join {{ system }}.database_principals as who on who.principal_id = given.grantee_principal_id

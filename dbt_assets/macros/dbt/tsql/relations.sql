@@ -44,9 +44,11 @@
 {% endmacro %}
 
 
+{# The schema that holds the system views of the relation's database. #}
+{% macro tsql_system(relation) %}{{ adapter.quote(relation.database or target.database) }}.sys{% endmacro %}
+
 {% macro tsql_schema_exists(relation) %}
-    {% set schemas = adapter.quote(relation.database or target.database) ~ '.sys.schemas' %}
-    {% set query = 'select name from ' ~ schemas ~ ' where name = ' ~ adapter.text(relation.schema) %}
+    {% set query = 'select name from ' ~ tsql_system(relation) ~ '.schemas where name = ' ~ adapter.text(relation.schema) %}
     {{ return(dbt.run_query(query) | length > 0) }}
 {% endmacro %}
 

@@ -33,7 +33,7 @@ from (
 
 {% macro tsql__view_definitions_sql(relation) -%}
 select {{ adapter.text(relation.identifier) }} as name, definition
-from {{ relation.quoted(relation.database) }}.sys.sql_modules
+from {{ tsql_system(relation) }}.sql_modules
 where object_id = object_id({{ adapter.text(relation.render()) }})
 {%- endmacro %}
 

@@ -1,4 +1,7 @@
-{# While a node awaits its tests, those outside the transaction are run around it. #}
+{#
+    Under --publish-after-tests a transaction stays open until the tests pass. Hooks that belong
+    outside it are skipped here, and run before and after it instead.
+#}
 {% macro run_hooks(hooks, inside_transaction=true) %}
     {%- if not inside_transaction and adapter.holds_commits() %}{{ return('') }}{% endif -%}
     {%- for hook in hooks if hook.transaction == inside_transaction -%}

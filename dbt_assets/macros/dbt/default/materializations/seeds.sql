@@ -1,3 +1,5 @@
+{# The tables of seeds, and their columns' types. #}
+
 {% macro default__get_create_columns_sql(relation, columns) -%}
 create table {{ relation.render() }} (
     {%- for name, data_type in columns %}
@@ -27,7 +29,7 @@ create table {{ relation.render() }} (
 {% macro default__bare_numeric_scale() %}{{ return(0) }}{% endmacro %}
 
 
-{# Only where a failed load rolls this back. Without it, the table is replaced every time. #}
+{# Empties a seed's table, on engines where a failed load undoes that. Others replace the table. #}
 {% macro default__get_empty_seed_sql(relation) %}{% endmacro %}
 
 

@@ -43,7 +43,3 @@ select * from (values
     cast({{ json }} as {{ data_type }})
 {%- endmacro %}
 
-
-{% macro default__text_literal(text) -%}
-    '{{ text | replace("'", "''") }}'
-{%- endmacro %}

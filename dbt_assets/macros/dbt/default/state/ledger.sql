@@ -20,25 +20,21 @@ where {{ ledger_entry_is(topic, names) }}
 {% macro default__ledger_add_sql(ledger, topic, entries, written_at, format_version) -%}
 insert into {{ ledger }} (topic, relation_name, written_at, format_version, content) values
     {%- for name, content in entries %}
-({{ ledger_text(topic) }}, {{ ledger_text(name) }}, '{{ written_at }}', {{ format_version }}, {{ ledger_text(content) }})
+({{ text_literal(topic) }}, {{ text_literal(name) }}, '{{ written_at }}', {{ format_version }}, {{ text_literal(content) }})
         {{- ',' if not loop.last }}
     {%- endfor %}
 {%- endmacro %}
 
 
 {% macro default__ledger_prune_sql(ledger, topic, names, latest) -%}
-delete from {{ ledger }} where {{ ledger_entry_is(topic, names) }} and written_at < {{ ledger_text(latest) }}
+delete from {{ ledger }} where {{ ledger_entry_is(topic, names) }} and written_at < {{ text_literal(latest) }}
 {%- endmacro %}
 
 
 {% macro ledger_entry_is(topic, names) -%}
-    topic = {{ ledger_text(topic) }}
+    topic = {{ text_literal(topic) }}
     {%- if names %} and relation_name in (
-        {%- for name in names %}{{ ledger_text(name) }}{{ ', ' if not loop.last }}{% endfor -%}
+        {%- for name in names %}{{ text_literal(name) }}{{ ', ' if not loop.last }}{% endfor -%}
     ){% endif %}
 {%- endmacro %}
 
-
-{% macro ledger_text(text) -%}
-    {{ dbt.string_literal(dbt.escape_single_quotes(text)) }}
-{%- endmacro %}

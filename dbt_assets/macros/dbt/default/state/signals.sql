@@ -15,8 +15,8 @@
 {# The name and definition of the view, or of each view in the schema. #}
 {% macro default__view_definitions_sql(relation) -%}
 select table_name, view_definition from {{ relation.information_schema('VIEWS') }}
-where table_schema = {{ ledger_text(relation.schema | lower) }}
-    {%- if relation.identifier %} and table_name = {{ ledger_text(relation.identifier | lower) }}{% endif %}
+where table_schema = {{ text_literal(relation.schema | lower) }}
+    {%- if relation.identifier %} and table_name = {{ text_literal(relation.identifier | lower) }}{% endif %}
 {%- endmacro %}
 
 
