@@ -69,6 +69,7 @@ def test_a_slip_stops_only_what_the_lost_test_could_have_stopped(project, text):
     assert [statuses[f"below_{name}"] for name in NAMES] == ["skipped", "success"]
     project.run("test", "--select", "orders", exits=1)
     project.run("build", "--select", "other+")
+    project.run("build", "--exclude", "tag:lost_tests")
     for command in ("run", "compile"):
         assert "Warning: models/a.yml" in project.run(command).output
     project.run("parse", "--warn-error", exits=2)

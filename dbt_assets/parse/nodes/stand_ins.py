@@ -12,5 +12,5 @@ from dbt_assets.core.node import Node
 
 def stand_in(test: Node, slip: ProjectError) -> Node:
     """It has a query only so that it compiles: `Node.slip` keeps that from being run."""
-    details = {"slip": str(slip), "tags": test.details.get("tags", [])}
+    details = {"slip": str(slip), "tags": [*test.details.get("tags", ()), "lost_tests"]}
     return replace(test, code="select 1 as lost", details=details)
