@@ -90,16 +90,13 @@ class _UnitTest:
         if fixture["format"] == "sql":
             return as_subquery(fixture["rows"])
         if fixture["rows"] is None and node.kind == "seed":
-            return f"select * from {self._relation(node)}"
+            return f"select * from {self.invocation.relation_to_read(node)}"
         columns = self._columns(node)
         rows = _by_column(fixture["rows"] or [], columns, f"'{node.name}'")
         return self.build.macro("fixture_rows_sql", rows, columns)
 
-    def _relation(self, node: Node) -> Relation:
-        return self.invocation.deferred.get(node.unique_id) or self.build.engine.relation_of(node)
-
     def _columns(self, node: Node) -> list[Column]:
-        connection, relation = self.build.connection, self._relation(node)
+        connection, relation = self.build.connection, self.invocation.relation_to_read(node)
         if node.is_ephemeral:
             return connection.describe(RunScope(self.invocation, node).compile())
         if relation.type == "external" or self.build.engine.catalog.get(relation):

@@ -1,13 +1,13 @@
 """manifest.json, in dbt's published schema, which allows each kind of node its own keys only."""
 
 from collections.abc import Iterable
-from hashlib import md5
 from typing import Any
 
 from msgspec import Raw
 
 from dbt_assets.core.events import Result
 from dbt_assets.core.node import Doc, Macro
+from dbt_assets.core.values import md5_hex
 from dbt_assets.graph.macro_calls import MacroCalls
 from dbt_assets.graph.named import read_selectors
 from dbt_assets.graph.node_dict import SECTIONS, manifest_entry
@@ -49,7 +49,7 @@ def write_manifest(invocation: Invocation, results: Iterable[Result] = ()) -> No
         "group_map": groups,
         "metadata": {
             "project_name": project.name,
-            "project_id": md5(project.name.encode(), usedforsecurity=False).hexdigest(),
+            "project_id": md5_hex(project.name),
             "adapter_type": engine.target.type,
             "quoting": engine.quote_policy,
             "send_anonymous_usage_stats": False,

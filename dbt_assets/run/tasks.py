@@ -90,11 +90,7 @@ def attempt(task: Task, scope: RunScope, folder: TargetFolder) -> Result:
 
 def _failing_line(error: DbtAssetsError, node: Node, compiled: str | None) -> Location:
     """The line of the user's file that is most like the line that the database points at."""
-    if (
-        not isinstance(error, DatabaseError)
-        or error.offset is None
-        or "test_metadata" in node.details
-    ):
+    if not isinstance(error, DatabaseError) or error.offset is None or node.is_generic_test:
         return node.where
     from difflib import get_close_matches
 

@@ -102,13 +102,13 @@ def _renamed_columns(scope: RunScope, table: Relation, columns: list[Column]) ->
 
 
 def _snapshots_read(scope: RunScope) -> list[Relation]:
-    dag, engine = scope.invocation.dag, scope.invocation.engine
+    dag = scope.invocation.dag
     ancestors = (dag.nodes[unique_id] for unique_id in dag.ancestors([scope.node.unique_id]))
     return [
         relation
         for node in ancestors
         if node.kind in ("snapshot", "source")
-        if (relation := scope.invocation.deferred.get(node.unique_id) or engine.relation_of(node))
+        if (relation := scope.invocation.relation_to_read(node))
         if node.kind == "snapshot" or _version_id(scope, relation)
     ]
 

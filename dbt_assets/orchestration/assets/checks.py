@@ -77,7 +77,7 @@ class _Checks:
             version = named.get("version")
             ref = Ref(str(named.get("name")), named.get("package"), version and str(version))
             subject = manifest.find("ref", ref, test.package)
-        elif "test_metadata" in test.details and not test.details.get("attached_node"):
+        elif test.is_generic_test and not test.details.get("attached_node"):
             subject = manifest.find("source", Ref(test.sources[-1]), test.package)
         else:
             subject = project.nodes.get(str(test.details.get("attached_node")))

@@ -138,9 +138,9 @@ class Judge:
     def _analyse(self, node: Node, sql: str) -> str | None:
         from dbt_assets.run.skipping.analysis import doubt_about
 
-        engine, deferred = self._invocation.engine, self._invocation.deferred
+        engine = self._invocation.engine
         read = [*self._inputs(node), *([node] if node.materialized == "incremental" else [])]
-        relations = (deferred.get(n.unique_id) or engine.relation_of(n) for n in read)
+        relations = map(self._invocation.relation_to_read, read)
         if any(engine.relation_of(n).type == "external" for n in read):
             return "it reads a source from outside the database"
         declared = [relation.render() for relation in relations]

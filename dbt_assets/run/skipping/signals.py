@@ -37,7 +37,7 @@ class Signals:
     def relation(self, node: Node) -> Relation | None:
         """What `ref` or `source` gives, if it exists."""
         engine = self._invocation.engine
-        relation = self._invocation.deferred.get(node.unique_id) or engine.relation_of(node)
+        relation = self._invocation.relation_to_read(node)
         return relation if relation.type == "external" else engine.catalog.get(relation)
 
     def of_rows(self, node: Node) -> str | None:

@@ -78,7 +78,7 @@ class Changes:
 
     def _body(self, node: Node, old: Entry) -> bool:
         if node.kind != "seed":
-            has_code = "raw_code" in old and "test_metadata" not in node.details
+            has_code = "raw_code" in old and not node.is_generic_test
             return has_code and _lines(node.code) != _lines(old["raw_code"])
         if node.checksum == node.file:
             text = f"The seed {node.name} is over 1 MB, so changes to its rows are not seen."
