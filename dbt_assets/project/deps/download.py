@@ -39,7 +39,13 @@ def download(url: str) -> bytes:
             return _content(session.get(address, stream=True, timeout=TIMEOUT_SECONDS), host)
         except requests.RequestException as error:
             fix = "Check the network and the address, then try again."
-            raise OfflineError(f"Cannot download from {host}: {error}", fix=fix) from None
+            raise OfflineError(f"Cannot download from {host}: {_origin(error)}.", fix=fix) from None
+
+
+def _origin(error: BaseException) -> BaseException:
+    """requests wraps the plain reason, such as "Connection refused", in three layers of its own."""
+    inner = error.__cause__ or error.__context__
+    return error if inner is None else _origin(inner)
 
 
 def _content(response: requests.Response, host: str) -> bytes:
