@@ -92,6 +92,10 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, saved):
         ("a,b\n1,x\n2,\xe9\n".encode("cp1252"), {}, "s.csv:3: The file is not UTF-8"),
         ("a,b\n1,2\n".encode("utf-16"), {}, "s.csv:1: The file is not UTF-8"),
         ("a,b\n1,2\n".encode("utf-16-le"), {}, "s.csv:1: The file is not UTF-8"),
+        ("id,a,b\n,kg,EUR\n1,2.5,3\n", {}, "s.csv:2: .* units.*'kg' in a, 'EUR' in b"),
+        ("part;a;b\ntext;m/s;(net)\nx;2,5;3\n", {}, "s.csv:2: .* units"),
+        ("id,a,b\n,-,%\n1,2,3\n", {"b": "int"}, "s.csv:2: .* units"),
+        ("id,a\n,-\n1,2\n", {}, "s.csv:2: .* units"),
         ("a\n1\n2.5\n", {"a": "int"}, "s.csv:3: '2.5' .* not a whole number"),
         ("a\n01/02/2024\n", {"a": "date"}, "s.csv:2: .* 2024-01-02 or 2024-02-01"),
         ('a\n"1,234"\n', {"a": "numeric"}, "s.csv:2: .* 1234 or 1.234"),
@@ -106,6 +110,22 @@ def test_a_broken_or_ambiguous_file_is_refused_with_its_line(read, saved, types,
 def test_a_declared_timestamp_keeps_its_instant(read, written):
     assert read(f"at\n{written}", at="timestamp")[1] == [["2024-01-02 04:00:00"]]
     assert read(f"at\n{written}", at="timestamptz")[1] == [[written]]
+
+
+@pytest.mark.parametrize(
+    ("saved", "types", "is_noted"),
+    [
+        ("unit,code\nkg,EUR\ng,USD\n", {}, False),
+        ("id,size\n1,m\n2,38\n", {}, False),
+        ("size\nm\n38\n", {"size": "varchar"}, False),
+        ("size\nXL\n38\n", {}, True),
+        ("setting,value\ncurrency,EUR\nrate,5\n", {}, True),
+    ],
+)
+def test_a_first_row_of_words_may_be_data(read, saved, types, is_noted):
+    notes = []
+    assert len(read(saved, notes, **types)[1]) == 2
+    assert ["row of units" in note.text for note in notes] == [True] * is_noted
 
 
 def test_merged_headings_above_the_header_are_left_out(read):

@@ -19,6 +19,7 @@ from dbt_assets.materializations.seed.declared import Misfit, fit_to_declared
 from dbt_assets.materializations.seed.layout import Layout, find_layout
 from dbt_assets.materializations.seed.reader import Reader
 from dbt_assets.materializations.seed.remarks import folded, means_its_empty_rows, remarks
+from dbt_assets.materializations.seed.units import are_units, words_above_numbers
 
 MAX_COLUMNS = 10_000
 _SAMPLE_LINES = 50
@@ -43,6 +44,7 @@ class SeedFile(Struct, frozen=True):
         """The rows are kept on disk until the block ends, so a file of any size fits."""
         with TemporaryDirectory() as folder:
             table = self._as_written(Path(folder, "written.csv"))
+            self._refuse_units(table)
             self._choose_spellings(table)
             yield _finished(table, Path(folder, "rows.csv"))
 
@@ -62,6 +64,18 @@ class SeedFile(Struct, frozen=True):
                 if any(bare(row[at]) in values for at in declared if at < len(row)):
                     return Location(self.shown_as, layout.body_line - 1 + reader.line_num)
         return Location(self.shown_as)
+
+    def _refuse_units(self, table: SeedTable) -> None:
+        if not (words := words_above_numbers(table.columns, table.rows)):
+            return
+        listed = ", ".join(f"'{word}' in {name}" for name, word in words.items())
+        line = table.layout.body_line
+        if are_units(words, table.rows):
+            cause = f"This looks like a row of units, which would turn numbers into text: {listed}."
+            fix = "Remove it. If it is data, give those columns a text type in `column_types`."
+            raise ProjectError(cause, Location(self.shown_as, line), fix)
+        cause = f"This row makes text of columns that otherwise hold numbers: {listed}."
+        self._note(line, cause, "Remove it if it is a row of units, or a second header.")
 
     def _choose_spellings(self, table: SeedTable) -> None:
         for position, column in enumerate(table.columns):
