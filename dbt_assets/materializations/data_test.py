@@ -4,8 +4,12 @@ from typing import Any
 
 from dbt_assets.core.errors import ProjectError
 from dbt_assets.core.events import Result, Rows, Status
+from dbt_assets.core.relation import Relation
+from dbt_assets.core.values import as_list
 from dbt_assets.materializations.build import Build
+from dbt_assets.materializations.columns import Columns
 from dbt_assets.materializations.rebuilt import replace_with_query
+from dbt_assets.templating.generic_tests import render_arguments
 from dbt_assets.templating.statements import StatementResult
 
 
@@ -14,6 +18,7 @@ def data_test(build: Build) -> Result:
     if limit == 0:
         cause = "The test has `limit: 0`, so it could never fail."
         raise ProjectError(cause, build.node.where, "Remove it, or set `enabled: false`.")
+    _refuse_rows_as_columns(build)
     if stores_failures(build.config, build.options.store_failures):
         with build.connection.transaction():
             limited = build.macro("get_limit_subquery_sql", sql, limit)
@@ -34,6 +39,22 @@ def lost_test(build: Build) -> Result:
     """A stand-in for tests that cannot be read fails, as severely as they would have."""
     warns = str(build.config.get("severity")).lower() == "warn"
     return Result(node=build.node, status="warn" if warns else "error", message=build.node.slip)
+
+
+def _refuse_rows_as_columns(build: Build) -> None:
+    """A missing column that has its table's name is read as the row, which passes most tests."""
+    node, nodes = build.node, build.scope.invocation.manifest.nodes
+    written = node.details.get("test_metadata", {}).get("kwargs", {})
+    parents = map(nodes.__getitem__, node.parents)
+    tables = {str(p.details.get("identifier") or p.alias).lower() for p in parents}
+    for argument, value in written.items():
+        for name in map(str, as_list(value)) if "column" in argument or argument == "field" else ():
+            if name.strip('"').lower() in tables:
+                arguments = render_arguments(build.scope)
+                table = arguments.get("to" if argument == "field" else "model")
+                if isinstance(table, Relation) and not Columns.of(build.engine, table).named(name):
+                    cause = f"The column {name} is missing, and would be read as a whole row."
+                    raise ProjectError(cause, node.where, "Select it, or change the test's column.")
 
 
 def stores_failures(config: dict[str, Any], by_default: bool) -> bool:

@@ -74,3 +74,24 @@ def test_failures_can_be_stored(project, with_tests):
     project.run("build", exits=1)
     stored = project.query("select * from {schema}_dbt_test__audit.not_null_aisles_id")
     assert stored == [(None, "toys")]
+
+
+@pytest.mark.parametrize(
+    ("test", "column"),
+    [
+        ("not_null", "aisles"),
+        ("unique", "Aisles"),
+        ({"relationships": {"arguments": {"to": "ref('known')", "field": "known"}}}, "id"),
+    ],
+)
+def test_a_missing_column_is_not_read_as_the_row(project, with_tests, test, column):
+    with_tests(test, column)
+    assert "would be read as a whole row" in project.run("build", exits=1).output
+
+
+@pytest.mark.parametrize("flags", [(), ("--publish-after-tests",)])
+def test_a_column_may_have_its_models_name(project, with_tests, flags):
+    with_tests("not_null", "aisles")
+    project.write({"models/aisles.sql": "select 1 as aisles"})
+    for _ in range(2):
+        assert project.run("build", *flags).statuses["not_null_aisles_aisles"] == "pass"
