@@ -22,7 +22,7 @@ def reconcile(
         raise mismatch(build, added, removed, [new for _, new in retyped])
     if policy != "sync_all_columns":
         removed, retyped = [], []
-    if lossy := narrowed(build, table, retyped):
+    if lossy := narrowed(build, table, retyped, are_new=False):
         raise refusal(build, lossy)
     changed = [new for old, new in pairs if _is_wider(old, new)] + [new for _, new in retyped]
     return alter(build, table, changed, [] if policy == "ignore" else added, removed) or stored
@@ -37,7 +37,7 @@ def fit(
     converted, so that the two compare rightly.
     """
     moves = [(new, old) for new in incoming if (old := stored.like(new))]
-    lossy = narrowed(build, staged, moves)
+    lossy = narrowed(build, staged, moves, are_new=True)
     contract = build.scope.bound.get("model_contract")
     if lossy and contract:  # rounding to a declared type is asked for, as in the first build
         declared = Columns(build.engine, contract.promised())

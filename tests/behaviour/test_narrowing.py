@@ -31,6 +31,7 @@ def load(project, stored, incoming, policy="ignore", header="", exits=0):
         ("1::float8", "text '9007199254740993'"),
         ("1::decimal(20, 1)", "text '1234567890123456.78'"),
         ("1::float4", "0.123456789::float8"),
+        ("1::float4", "1234567.891"),
         ("current_date", "timestamp '2024-01-01 10:00'"),
         ("current_date", "text '2024-01-01 10:00'"),
         ("timestamp '2024-01-01'", "text '2024-01-01 10:00:00+02'"),
@@ -51,6 +52,8 @@ def test_a_value_that_would_change_is_refused(project, stored, incoming):
         ("current_date", "null", None),
         ("1::bigint", "text '9007199254740993'", "9007199254740993"),
         ("null", "7", "7"),
+        ("1::float8", "1.0 / 3", "0.3333333333333333"),
+        ("1::float8", "0.33333333333333333333", "0.3333333333333333"),
         ("1.5::decimal(9, 2)", "text '1.5'", "1.50"),
         ("current_date", "timestamp '2024-01-01'", "2024-01-01"),
         ("timestamp '2023-01-01'", "text '2024-01-01'", "2024-01-01 00:00:00"),
@@ -74,6 +77,8 @@ def test_syncing_widens_a_column_but_does_not_round_old_rows(project):
     assert project.rows("payments", "amount") == [(0.5,), (1,)]
     project.query("drop table {schema}.payments")
     assert "amount holds" in load(project, "0.5", "1", "sync_all_columns", exits=1)
+    project.query("drop table {schema}.payments")
+    load(project, "0.33333333333333333333", "1::float8", "sync_all_columns", exits=1)
 
 
 @pytest.mark.engines("postgres")  # DuckDB's contracts compare the scale

@@ -32,9 +32,9 @@ def kind_of(column: Column) -> str:
     return next((kind for kind, form in _KINDS.items() if re.fullmatch(form, dtype)), dtype)
 
 
-def narrowed(build: Build, relation: Relation, moves: Sequence[Move]) -> list[Move]:
+def narrowed(build: Build, relation: Relation, moves: Sequence[Move], are_new: bool) -> list[Move]:
     """The moves that would change a value. One query tells, and only if types differ."""
-    tests = {move: test for move in moves if (test := _changes(build, *move))}
+    tests = {move: test for move in moves if (test := _changes(build, *move, are_new))}
     try:
         counts = count_rows_where(build, relation, list(tests.values()))
     except DatabaseError as error:
@@ -58,7 +58,7 @@ def refusal(build: Build, moves: Sequence[Move], reason: str | None = None) -> D
     return DataError(cause, build.node.where, fix)
 
 
-def _changes(build: Build, column: Column, other: Column) -> str | None:
+def _changes(build: Build, column: Column, other: Column, is_new: bool) -> str | None:
     """A condition that is true of the values that would not survive, if there can be any."""
     kind, new_kind = kind_of(column), kind_of(other)
     holds_anything = new_kind == "json" or other.holds_any_text()
@@ -68,6 +68,8 @@ def _changes(build: Build, column: Column, other: Column) -> str | None:
         readable = new_kind in ("exact", "float", "date", "timestamp")
         args = column, other.data_type, new_kind
         return build.macro("changes_when_parsed", *args) if readable else None
+    if is_new and (kind, new_kind) == ("exact", "float"):
+        return build.macro("changes_as_float", column, other.data_type)
     if kind == "zoned" and new_kind in ("date", "timestamp"):
         return build.macro("changes_without_zone", column, other.data_type)
     return build.macro("changes_when_cast", column, other.data_type)

@@ -67,6 +67,15 @@
 {%- endmacro %}
 
 
+{# A double is not expected to keep a long fraction, such as a third. It keeps whole numbers to 2^53. #}
+{% macro default__changes_as_float(column, data_type) -%}
+    {{ changes_when_cast(column, data_type) }} and (
+        {{ column.quoted }} not between -9007199254740992 and 9007199254740992
+        or cast(cast({{ column.quoted }} as {{ data_type }}) as double precision) <> cast({{ column.quoted }} as double precision)
+    )
+{%- endmacro %}
+
+
 {# An instant keeps its meaning without a time zone only if what is stored is its time in UTC. #}
 {% macro default__changes_without_zone(column, data_type) -%}
     {{ changes_when_cast(column, data_type) }}
