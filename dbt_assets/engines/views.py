@@ -11,6 +11,7 @@ from dbt_assets.core.relation import Relation
 class OwnView(Struct, frozen=True):
     query: str | None  # as the project has it now
     is_selected: bool  # this run will build it
+    awaits_tests: bool = False  # and may then leave it as it is
 
 
 OwnViews = Callable[[str, str], OwnView | None]

@@ -3,7 +3,6 @@ from contextlib import contextmanager
 
 import pytest
 
-from dbt_assets.core.errors import DatabaseError
 from tests.warehouses import TSQL
 
 BUILD = ("build", "--publish-after-tests")
@@ -311,15 +310,15 @@ def test_mending_a_view_does_not_publish_its_untested_query(project):
         model(project, "shown", "materialized='view'", sql=sql)
         project.run(*BUILD, exits=exits)
 
+    project.write({"models/above.sql": "select * from {{ ref('shown') }}"})
     build("cents", "")
     build("euros", "-", exits=1)
-    if project.target["type"] == "postgres":
-        assert project.rows("shown") == [(1, 1)]
-    else:
-        with pytest.raises(DatabaseError, match="cents"):
-            project.rows("shown")
+    assert project.rows("shown") == project.rows("above") == [(1, 1)]
     build("euros", "2 * ")
     assert project.rows("shown") == [(1, 2)]
+    build("pounds", "3 * ")
+    assert project.rows("above") == [(1, 3)]
+    assert project.relations() == {"base": "table", "shown": "view", "above": "view"}
 
 
 @pytest.mark.engines("duckdb", "postgres")

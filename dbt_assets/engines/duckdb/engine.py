@@ -53,7 +53,7 @@ class DuckDB(Engine):
         self._instance: DuckDBPyConnection | None = None
         self._opening = threading.Lock()
         self.turns = Turns()
-        self.views = ViewKeeper(self.connect)
+        self.views = ViewKeeper(self.connect, self.catalog)
 
     def public_settings(self) -> dict[str, Any]:
         return {"path": self.settings.path, "external_root": self.settings.external_root}
@@ -82,7 +82,7 @@ class DuckDB(Engine):
     def close(self) -> None:
         super().close()
         self.views.close()
-        self.turns, self.views = Turns(), ViewKeeper(self.connect)
+        self.turns, self.views = Turns(), ViewKeeper(self.connect, self.catalog)
         if self._instance is not None:
             self._instance.close()
             self._instance = None

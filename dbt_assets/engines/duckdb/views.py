@@ -4,12 +4,13 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property
 
 from dbt_assets.core.column import Column
 from dbt_assets.core.errors import DatabaseError
 from dbt_assets.core.relation import Relation
+from dbt_assets.engines.catalog import Catalog
 from dbt_assets.engines.connection import Connection
 from dbt_assets.engines.views import OwnViews, broken_view
 
@@ -20,8 +21,9 @@ _ERROR_POLICY = "current_transaction_invalidation_policy"
 class ViewKeeper:
     """It has a connection of its own, which sees the database as it was before a change."""
 
-    def __init__(self, connect: Callable[[], Connection]) -> None:
+    def __init__(self, connect: Callable[[], Connection], catalog: Catalog) -> None:
         self._connect = connect
+        self._catalog = catalog
         self._lock = threading.Lock()
 
     def keep(self, connection: Connection, changed: Relation, own_views: OwnViews) -> None:
@@ -44,11 +46,22 @@ class ViewKeeper:
                 continue
             if not (own and own.is_selected):
                 raise broken_view(f"{view.schema}.{view.identifier}", own, changed, error)
+            if own.awaits_tests:
+                self._freeze(view)
             left_for_later.update(self._above(view))
 
     def close(self) -> None:
         if "_committed" in vars(self):
             self._committed.close()
+
+    def _freeze(self, view: Relation) -> None:
+        """Until its next build, it is a table of the rows that it showed before the change."""
+        table = view.incorporate(type="table")
+        with closing(self._connect()) as before, before.transaction():
+            before.send(f"create temporary table dbt_kept_rows as from {view}")
+            before.drop(view)
+            before.send(f"create table {table} as from dbt_kept_rows")
+        self._catalog.doubt(view)
 
     def _above(self, relation: Relation) -> list[Relation]:
         """The views that may read it, directly or not, each after those that it reads."""

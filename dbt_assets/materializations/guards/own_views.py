@@ -19,12 +19,12 @@ def own_view(invocation: Invocation, schema: str, name: str) -> OwnView | None:
             query = f"select * from {latest}" if engine.catalog.get(latest) else None
             return OwnView(query, is_selected=node.unique_id in invocation.selected)
         if place == wanted and not node.is_ephemeral and node.kind in ("model", "test"):
-            query = None
+            query, waits = None, _waits(invocation, node)
             is_view = node.materialized in ("view", "materialized_view")
-            if is_view and not (invocation.options.reads_partial_data or _waits(invocation, node)):
+            if is_view and not (invocation.options.reads_partial_data or waits):
                 with suppress(TemplateError):  # it may need what is not built yet
                     query = RunScope(invocation, node).compile()
-            return OwnView(query, is_selected=node.unique_id in invocation.selected)
+            return OwnView(query, node.unique_id in invocation.selected, waits)
     return None
 
 
