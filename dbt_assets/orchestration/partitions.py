@@ -35,6 +35,10 @@ class Calendar:
     def key(self, moment: datetime) -> str:
         return floor(moment.astimezone(timezone.utc), self.grain).strftime(self._format)
 
+    def text(self, moment: datetime) -> str:
+        """As a window's variable has it."""
+        return moment.strftime("%Y-%m-%d" if self.grain == "day" else "%Y-%m-%d %H:%M:%S")
+
     def keys(self, window: Window) -> list[str]:
         """The partitions that lie wholly within the window."""
         inside = Window(max(window.start, self.start), min(window.end, self.history.end))

@@ -342,3 +342,111 @@ def test_a_window_reaches_back_over_a_hole_above_a_classic_child(project, dagste
     dagster.launch()
     dagster.launch(day(4), day(2))
     assert ids(project, "child") == list(range(6))
+
+
+def deleting(end="and happened < '{{ var('b') }}'", transaction=True):
+    """A pre-hook for `WINDOWED`."""
+    sql = "{% if is_incremental() %}delete from {{ this }} where happened >= '{{ var('a') }}' "
+    hook = {"sql": sql + end + "{% endif %}", "transaction": transaction}
+    return f"{{{{ config(pre_hook={hook}) }}}}"
+
+
+@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.parametrize("hook", [deleting(), deleting(transaction=False)], ids=["in", "outside"])
+def test_catching_up_deletes_no_window_that_the_source_has_lost(project, dagster, hook):
+    fill(project, [0, 1, 2, 5])
+    microbatch(project, 5)
+    project.write({"models/days.sql": f"{WINDOWED} {hook} -- {{{{ ref('batches') }}}}"})
+    project.run("build", "--vars", f"{{a: '{day(5)}', b: '{day(-1)}'}}")
+    fill(project, range(5))  # it gains more rows than it loses
+    dagster.launch()
+    [request] = dagster.tick("missed_partitions").run_requests
+    assert f"`a` set to {day(4)}" in dagster.request(request, succeeds=False).log
+    assert ids(project, "days") == [0, 1, 2, 5]
+
+    fill(project, range(6))
+    dagster.request(request)
+    assert ids(project, "days") == list(range(6))
+    fill(project, range(5))
+    dagster.launch(day(5), assets=["days"])  # this one is asked for
+    assert ids(project, "days") == list(range(5))
+
+
+def test_catching_up_keeps_the_days_after_its_window(project, dagster):
+    fill(project, range(4))
+    project.write({"models/days.sql": WINDOWED + deleting(end="")})
+    dagster.launch(day(3))
+    dagster.launch()
+    [request] = dagster.tick("missed_partitions").run_requests
+    assert "fewer rows" in dagster.request(request, succeeds=False).log
+    assert ids(project, "days") == [0, 1, 3]
+
+
+def test_finishing_a_day_deletes_none_that_the_source_has_lost(project, dagster):
+    fill(project, [4])
+    project.configure({"vars": {"column": "happened"}})
+    hook = deleting().replace("happened", "{{ var('column') }}")
+    project.write({"models/days.sql": WINDOWED + hook})
+    dagster.launch(day(4))
+    tags = internals.as_partial({"dagster/data_version": "1"})
+    event = dg.AssetMaterialization("days", partition=day(4), tags=tags)
+    dagster.instance.report_runless_asset_event(event)
+    fill(project, range(4))
+    assert f"`a` set to {day(3)}" in dagster.launch(succeeds=False).log
+    dagster.launch(config={"vars": {"a": day(3)}})
+    dagster.launch()
+    assert ids(project, "days") == list(range(5))
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_a_classic_child_misses_no_rows_before_a_first_window(project, dagster):
+    fill(project, range(4))
+    windowed = WINDOWED + "{{ config(unique_key='id') }}"
+    project.write({"models/batches.sql": windowed, "models/child.sql": WATERMARK})
+    dagster.launch()
+    dagster.launch(day(6), day(2))
+    assert ids(project, "child") == list(range(4))
+
+    fill(project, range(6))
+    assert "would not go back for them" in dagster.launch(day(6), day(2), succeeds=False).log
+    assert ids(project, "batches") == list(range(4))
+    project.query("drop table {schema}.child")
+    dagster.launch(day(6), day(2))
+    assert ids(project, "child") == list(range(6))
+
+
+@pytest.mark.engines("duckdb", "postgres")
+def test_building_today_again_appends_only_new_rows(project, dagster):
+    fill(project, [0, 0, 3])
+    recent = f" {{% if is_incremental() %}}where happened >= '{day(0)}'{{% endif %}}"
+    project.write(
+        {
+            "models/blind.sql": APPENDS.replace("happened", "happened, '{}'::json as j, null as n"),
+            "models/recent.sql": APPENDS + recent,
+            "models/log.sql": APPENDS.replace("happened", "'{{ invocation_id }}' as run"),
+            "models/every_run.sql": APPENDS
+            + "{{ config(meta={'dagster': {'partitioned': false}}) }}",
+        }
+    )
+    dagster.launch(day(0))
+    fill(project, [-1, 0, 0, 0, 3])
+    dagster.launch(day(0))
+    dagster.launch(day(0))
+    assert ids(project, "blind") == ids(project, "recent") == [-1, 0, 0, 0, 3]
+    assert len(ids(project, "log")) == len(ids(project, "every_run")) == 13
+    project.run("build")
+    assert len(ids(project, "blind")) == 10
+
+
+def test_rows_that_may_be_repeats_or_new_are_refused(project, dagster):
+    project.write({"models/blind.sql": APPENDS})
+    for batch in ([1, 2], [3, 4]):
+        fill(project, batch)
+        dagster.launch()
+    fill(project, [4, 5])
+    assert "may be repeats or new" in dagster.launch(succeeds=False).log
+    assert ids(project, "blind") == [1, 2, 3, 4]
+
+    project.query(f"update {{schema}}.dbt_assets_ledger set content = '{day(1)} 2'")
+    dagster.launch()  # a partition's first load is dbt's
+    assert ids(project, "blind") == [1, 2, 3, 4, 4, 5]

@@ -57,6 +57,8 @@ def add_rows(build: Build, staged: Relation, target: Relation) -> Reply:
     keys = key_parts(config["unique_key"]) if strategy != "append" else []
     refuse_takeover(build.scope, target, staged, replaces=False)
     columns = _prepare(build, staged, target, keys, strategy)
+    if choose := build.scope.rows_to_add:
+        staged = choose(staged, target, columns)
     arguments = {
         "target_relation": target,
         "temp_relation": staged,

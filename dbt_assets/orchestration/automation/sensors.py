@@ -154,7 +154,8 @@ class Sensors:
             names = {state.name for state in found.values() if state}
             if "MATERIALIZED" in names and "IN_PROGRESS" not in names:
                 # A pre-hook would delete what was loaded before the first known partition.
-                is_safe = node.is_microbatch or node.config["unique_key"]
+                merges = node.config["unique_key"] and not node.config["pre-hook"]
+                is_safe = node.is_microbatch or merges
                 first = "" if is_safe else min(k for k, state in found.items() if state)
                 missed = (k for k in past if k >= first and not found.get(k))
                 for gap in joined(calendar.window(k, k) for k in missed):

@@ -4,7 +4,7 @@
 |---|---|---|
 | microbatch | exactly its batches | those, the lookback, and partitions left partial |
 | with `window_vars` | its start and end as variables | the same, from the first one left partial |
-| any other | one increment, unless a load has begun since it ended | one increment |
+| any other | one increment, unless a load has begun since it ended | one increment, less repeats |
 """
 
 from collections.abc import Iterable
@@ -26,10 +26,17 @@ from dbt_assets.materializations.incremental import starts_afresh
 from dbt_assets.orchestration.internals import partial_partitions
 from dbt_assets.orchestration.partitions import Calendar, joined
 from dbt_assets.orchestration.project import DbtProject
+from dbt_assets.orchestration.step.appends import Appender
+from dbt_assets.orchestration.step.kinds import (
+    ClassicModels,
+    is_never_refreshed,
+    is_windowed,
+    only_appends,
+)
 from dbt_assets.orchestration.step.retries import Attempts
+from dbt_assets.orchestration.step.windows import WindowGuard
 from dbt_assets.run.ledger import Ledger
 from dbt_assets.run.tasks import build_node
-from dbt_assets.templating.adapter import STRATEGIES
 from dbt_assets.templating.run_scope import RunScope
 
 LOADED_THROUGH = "loaded_through"
@@ -44,25 +51,10 @@ class Coverage(NamedTuple):
 
 def check_window_vars(project: DbtProject) -> None:
     for node in project.buildable.values():
-        if _is_windowed(project, node) and _only_appends(node):
+        # A pre-hook may well delete the window first.
+        if is_windowed(project, node) and only_appends(node) and not node.config["pre-hook"]:
             cause = f"{node.label} has `window_vars` but only appends: a rerun would double rows."
             raise ProjectError(cause, node.where, "Give it a `unique_key` to merge or delete by.")
-
-
-def _only_appends(node: Node) -> bool:
-    """A pre-hook, or a strategy of the project's own, may well delete the window first."""
-    strategy = node.config["incremental_strategy"]
-    lacks_key = strategy in (None, *STRATEGIES) and not node.config["unique_key"]
-    return (strategy == "append" or lacks_key) and not node.config["pre-hook"]
-
-
-def _is_never_refreshed(node: Node) -> bool:
-    return node.config.get("full_refresh") is False
-
-
-def _is_windowed(project: DbtProject, node: Node) -> bool:
-    names = project.settings_of(node).window_vars
-    return bool(names) and project.is_partitioned(node) and not node.is_microbatch
 
 
 class Loads:
@@ -81,6 +73,7 @@ class Loads:
         self.full_refresh = full_refresh
         self.unfinished = attempts.unfinished()
         self._instance = context.instance
+        self._classic = ClassicModels(project)
         self._is_catching_up = CATCH_UP_TAG in context.run.tags
         if calendar := project.calendar:
             self.calendar: Calendar = calendar
@@ -92,24 +85,36 @@ class Loads:
                 before = shift(self.requested.start, calendar.grain, -1)
                 self.window = Window(before, calendar.history.end)
             nodes = map(project.nodes.__getitem__, selected)
-            windowed = [node for node in nodes if _is_windowed(project, node)]
-            self._refreshes_windows = full_refresh and not all(map(_is_never_refreshed, windowed))
-            self._vars_window = self._shared_by(windowed)
+            self._windowed_models = windowed = [n for n in nodes if is_windowed(project, n)]
+            self._refreshes_windows = full_refresh and not all(map(is_never_refreshed, windowed))
 
-    def _shared_by(self, windowed: list[Node]) -> Window:
+    @cached_property
+    def _vars_window(self) -> Window:
         """The window that the variables give."""
         if self._refreshes_windows:
             return self.calendar.history
-        owed = [window for node in windowed for window in self._owed(node)]
+        if any(map(self._is_new_above_classic, self._windowed_models)):
+            return Window(self.calendar.start, self.window.end)
+        owed = [window for node in self._windowed_models for window in self._owed(node)]
         return Window(min([self.window, *owed]).start, self.window.end)
+
+    def _is_new_above_classic(self, node: Node) -> bool:
+        """A table that dbt has built has no partitions either, so only the warehouse can tell."""
+        key = self.project.keys[node.unique_id]
+        if node.unique_id not in self._classic.ancestors:
+            return False
+        if self._instance.get_materialized_partitions(key):
+            return False
+        with self.project.connected() as invocation:
+            return invocation.engine.catalog.get(invocation.engine.relation_of(node)) is None
 
     def variables(self) -> dict[str, str]:
         """For the whole run, so that ephemeral parents, hooks and tests see them too."""
         project = self.project
         return {
-            name: self._as_text(moment)
+            name: self.calendar.text(moment)
             for node in project.buildable.values()
-            if _is_windowed(project, node)
+            if is_windowed(project, node)
             for name, moment in zip(
                 project.settings_of(node).window_vars or (),
                 (self._vars_window.start, self._vars_window.end),
@@ -129,7 +134,7 @@ class Loads:
             result = materialize(build)
         elif node.is_microbatch:
             result = self._microbatch(build, failed)
-        elif _is_windowed(self.project, node):
+        elif is_windowed(self.project, node):
             result = self._windowed(build)
         else:
             result = self._increment(build)
@@ -140,7 +145,7 @@ class Loads:
     def _microbatch(self, build: Build, failed: list[Window] | None) -> Result:
         grain, begin = build.config["batch_size"], parse_time(build.config["begin"])
         afresh, history = starts_afresh(build), self.calendar.history
-        stays_whole = build.node.unique_id in self._above_increments
+        stays_whole = build.node.unique_id in self._classic.ancestors
         if not afresh:
             self._choose_batches(build, failed)
         elif not (build.existing or self.is_ordinary or self.full_refresh or stays_whole):
@@ -172,22 +177,9 @@ class Loads:
             lookback = max(int(build.config["lookback"]), len(asked) - 1)
             build.config = build.config | {"lookback": lookback}
 
-    @cached_property
-    def _above_increments(self) -> set[str]:
-        """A classic model passes for good over rows that reach its parents out of order."""
-        project = self.project
-        return project.parsed.dag.ancestors(
-            {
-                node.unique_id
-                for node in project.nodes.values()
-                if node.materialized == "incremental"
-                and not (node.is_microbatch or _is_windowed(project, node))
-            }
-        )
-
     def _owed(self, node: Node) -> list[Window]:
         """The partitions that this run builds without being asked."""
-        holes = self._holes(node) if node.unique_id in self._above_increments else []
+        holes = self._holes(node) if node.unique_id in self._classic.ancestors else []
         if not (holes or self.is_ordinary):
             return []
         partial = partial_partitions(self._instance, self.project.keys[node.unique_id])
@@ -213,29 +205,50 @@ class Loads:
             cause = "It has `full_refresh=false`, but this run's window is all of history."
             raise ProjectError(cause, build.node.where, "Leave it out of the full refresh.")
         # Many such models apply their window only when `is_incremental()`.
-        is_filtered = self._as_text(window.start) in build.sql
+        is_filtered = self.calendar.text(window.start) in build.sql
         is_refreshed = build.existing and build.full_refresh
         if is_filtered and is_refreshed and self.project.settings.partitions.start is None:
-            cause = f"A full refresh would lose any rows before {self._as_text(window.start)}."
+            cause = f"A full refresh would lose any rows before {self.calendar.text(window.start)}."
             fix = "Set `partitions.start` in orchestration.yml to the first day of its history."
             raise ProjectError(cause, build.node.where, fix)
+        if not starts_afresh(build):
+            self._guard_window(build)
         result = materialize(build)
         written = self.calendar.history if result.rebuilt and not is_filtered else window
         result.details["coverage"] = Coverage([written], [], self._present(build))
         return result
 
+    def _guard_window(self, build: Build) -> None:
+        window = self._vars_window
+        start_var, _ = self.project.settings_of(build.node).window_vars or ("", "")
+        is_ours = build.scope.get("var")(start_var) == self.calendar.text(window.start)
+        is_unasked = is_ours and (self._is_catching_up or window.start < self.window.start)
+        children = self._classic.tables_below(build) if is_unasked or not self.is_ordinary else []
+        if is_unasked or children:
+            guard = WindowGuard(build, self.calendar, window)
+            if is_unasked:
+                guard.keep_rows(None if self._is_catching_up else self.window, start_var)
+            if children:
+                guard.refuse_earlier_rows(children)
+
     def _increment(self, build: Build) -> Result:
-        ledger = Ledger(build, LOADED_THROUGH)
-        last = ledger.open()
-        if last and not starts_afresh(build) and parse_time(last) >= self._needed_since(build):
+        ledger, afresh = Ledger(build, LOADED_THROUGH), starts_afresh(build)
+        last, _, size = (ledger.open() or "").partition(" ")
+        if last and not afresh and parse_time(last) >= self._needed_since(build):
             message = f"Covered by the load that began at {parse_time(last):%Y-%m-%d %H:%M} UTC."
             return Result(node=build.node, status="success", message=message)
         # The run's start, as its parents may have read their sources as early as that.
         began, unwritten = build.scope.invocation.started_at, [ledger]
+        appender = None
+        if only_appends(build.node):
+            is_repeat = bool(last) and parse_time(last) >= floor(began, self.calendar.grain)
+            appender = Appender(build, is_repeat, int(size) if size.isdigit() else None)
+            build.scope.rows_to_add = appender.rows_to_add
 
         def record() -> None:
             while unwritten:
-                unwritten.pop().write(began.isoformat())
+                given = appender and appender.size(afresh)
+                unwritten.pop().write(f"{began.isoformat()} {'' if given is None else given}")
 
         build.scope.before_commit.append(record)
         result = materialize(build)
@@ -250,11 +263,6 @@ class Loads:
         if self.attempts.earlier and not build.config["unique_key"]:
             return min(self.requested.end, self.attempts.requested_at)
         return self.calendar.history.end if self.is_current else self.requested.end
-
-    def _as_text(self, moment: datetime) -> str:
-        return (
-            f"{moment:%Y-%m-%d}" if self.calendar.grain == "day" else f"{moment:%Y-%m-%d %H:%M:%S}"
-        )
 
 
 def _batches(build: Build, windows: Iterable[Window]) -> list[Window]:
