@@ -55,7 +55,8 @@ class Build:
         return self.engine.facts.transactions or not is_rebuilt
 
     def lock(self) -> AbstractContextManager[None]:
-        if self.node.materialized in ("view", "table", "test"):
+        """With `--skip-unchanged`, what was built is then measured, and must still be ours."""
+        if self.node.materialized in ("view", "table", "test") and not self.options.skip_unchanged:
             return self.connection.lock_to_replace(self.relation)
         return self.connection.lock(self.relation)
 

@@ -5,6 +5,7 @@ and `analysis` find what neither can vouch for, and that is built.
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from dbt_assets.core.errors import DatabaseError
 from dbt_assets.core.events import Message, Result
@@ -36,7 +37,8 @@ class Skipper:
             if decision.reason is None:
                 result = _leave(build)
             else:
-                result = self._build(build, materialize, decision)
+                with nullcontext() if build.locks_first else build.lock():
+                    result = self._build(build, materialize, decision)
         finally:
             if _may_have_changed_others(build):
                 judge.signals.forget()

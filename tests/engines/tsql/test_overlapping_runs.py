@@ -94,8 +94,10 @@ def test_a_slow_run_keeps_its_turn_and_a_wait_can_be_cancelled(project, monkeypa
             assert re.search("Cancelled|nterrupt", str(waiting.exception()))
 
 
-def test_views_and_tables_pay_for_no_lease(project, warehouse):
+def test_views_and_tables_pay_for_a_lease_only_to_be_measured(project, warehouse):
     table = "{{ config(materialized='table') }} select 1 as id"
     project.write({"models/v.sql": "select 1 as id", "models/t.sql": table})
     project.run("run")
     assert not [sql for sql in warehouse.driver.statements if "dbt_assets_lock" in sql]
+    project.run("build", "--skip-unchanged", "--select", "t")
+    assert [sql for sql in warehouse.driver.statements if "dbt_assets_lock" in sql]
