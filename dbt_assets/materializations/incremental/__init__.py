@@ -64,7 +64,7 @@ def add_rows(build: Build, staged: Relation, target: Relation) -> Reply:
         "temp_relation": staged,
         "unique_key": keys if len(keys) > 1 and strategy in STRATEGIES else config["unique_key"],
         "dest_columns": columns,
-        "incremental_predicates": _predicates(build, target, strategy) or None,
+        "incremental_predicates": _predicates(build, strategy) or None,
     }
     reply = build.run(str(strategy_macro(build)(arguments)).strip())
     build.connection.drop(staged)
@@ -108,11 +108,12 @@ def _refuse_misspellings(build: Build, stored: Columns, strategy: str) -> None:
             raise DataError(cause, build.node.line_of("merge_exclude_columns"), fix)
 
 
-def _predicates(build: Build, target: Relation, strategy: str) -> list[str]:
+def _predicates(build: Build, strategy: str) -> list[str]:
     """dbt's adapters have several names for the table in a `delete`. Ours has one."""
     written = as_list(build.config.get("incremental_predicates") or build.config.get("predicates"))
     if strategy not in ("delete+insert", "microbatch"):
         return written
+    target = build.engine.relation_of(build.node)  # the rows may be going to a working table
     names = (target.render(), build.engine.quote(str(target.identifier)), str(target.identifier))
     other_name = rf"(?<![\w.\"'])(?:DBT_INCREMENTAL_TARGET|{'|'.join(map(re.escape, names))})\."
     return [
