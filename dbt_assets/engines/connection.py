@@ -150,6 +150,10 @@ class Connection(ABC):
     def drop(self, relation: Relation) -> None:
         self.send(f"drop {keyword(relation)} if exists {relation.render()}")
 
+    def copy(self, table: Relation, to: Relation) -> None:
+        """Make a table that can take the other's place again, with `swap`."""
+        self.send(f"create table {to.render()} as select * from {table.render()}")
+
     def rename(self, relation: Relation, to: Relation) -> None:
         self.send(rename_sql(relation, to))
 

@@ -58,7 +58,8 @@ class Lease(ABC):
                 raise refusal
             if sign != seen:
                 seen, since = sign, time.monotonic()
-            if sign is not None and time.monotonic() - since > EXPIRY_SECONDS:
+            has_expired = time.monotonic() - since > EXPIRY_SECONDS
+            if sign is not None and has_expired and self._silence(connection, sign):
                 self._retire(connection, sign)
             elif sign is not None:
                 if not has_waited:
@@ -109,6 +110,10 @@ class Lease(ABC):
         except DatabaseError as error:
             return error
         return None
+
+    def _silence(self, connection: Connection, sign: str) -> bool:
+        """Stop what the sign's holder has left running. Gives whether it can write no more."""
+        return True
 
     def _retire(self, connection: Connection, sign: str) -> None:
         """Of several runs that find it expired, only one can give it this name."""

@@ -246,6 +246,24 @@ def test_what_cannot_be_held_back_is_refused(project):
     assert list(project.relations()) == ["raw_events"]
 
 
+def test_predicates_and_strategies_may_name_the_table(project):
+    strategy = """
+        {% macro get_incremental_own_sql(arguments) %}
+        insert into {{ this }} select * from {{ arguments.temp_relation }}
+        {% endmacro %}
+    """
+    project.write({"macros/own.sql": strategy})
+    named = SOURCE.replace("happened_at", "cast('{{ this.name }}' as varchar(30)) as origin")
+    model(project, "own", "materialized='incremental', incremental_strategy='own'", sql=named)
+    limited = "incremental_strategy='delete+insert', incremental_predicates=['limited.amount > 0']"
+    model(project, "limited", f"{INCREMENTAL}, {limited}")
+    for amount, exits in ((10, 0), (-1, 1), (11, 0)):
+        load(project, amount)
+        project.run(*BUILD, exits=exits)
+    assert project.rows("own", "amount, origin") == [(10, "own"), (11, "own")]
+    assert project.rows("limited", "amount") == [(11,)]
+
+
 def test_a_failed_batch_undoes_the_others(project):
     load(project, 10, 20)
     model(project, "batched", KINDS["batched"])

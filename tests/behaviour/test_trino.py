@@ -8,15 +8,17 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 import pytest
+from trino.client import TrinoQuery
 
 from dbt_assets.core.errors import DatabaseError
 from dbt_assets.engines import lease
 from dbt_assets.engines.trino import statements
 from dbt_assets.engines.trino.connection import TrinoConnection
 from dbt_assets.run.runner import Run
+from dbt_assets.run.skipping import Skipper
 from tests.support.trino_cluster import LOGINS_VARIABLE
 
 pytestmark = pytest.mark.engines("trino")
@@ -30,6 +32,17 @@ DAYS = ("--event-time-start", "2024-03-01", "--event-time-end", "2024-03-02")
 BATCHED = (
     "incremental_strategy='microbatch', event_time='seen', batch_size='day', begin='2024-03-01'"
 )
+ENDLESS = "select cast(max(a + b + c) as int) as n from " + ", ".join(
+    f"unnest(sequence(1, 9999)) as {name} ({name})" for name in "abc"
+)
+
+
+def running(project, verb):
+    """How many statements are at work on `ENDLESS`."""
+    return project.query(
+        "select count(*) from system.runtime.queries"
+        f" where state = 'RUNNING' and query like '{verb}%{{schema}}%sequence%'"
+    )[0][0]
 
 
 def definition(project, name, type="table"):
@@ -82,6 +95,37 @@ def test_properties_outlast_a_change_of_type(project):
     assert "'ORC'" in kept and "bucket(id, 2)" in kept and "location" in kept
 
 
+def test_a_table_that_is_written_again_keeps_what_it_was_given_by_hand(project):
+    project.write(
+        {
+            "snapshots/history.sql": "{% snapshot history %}{{ config(unique_key='id',"
+            " strategy='check', check_cols='all') }}" + SOURCE + "{% endsnapshot %}",
+            "models/stock.sql": "{{ config(materialized='incremental', unique_key='id',"
+            " on_schema_change='sync_all_columns') }}" + SOURCE,
+            "tests/known.sql": "select id from {{ ref('stock') }} where id is null",
+            "tests/dated.sql": "select id from {{ ref('history') }} where dbt_valid_from is null",
+        }
+    )
+    project.source("stock", "id int, qty int", [(1, 1)])
+    project.run("build")
+    for table in ("{schema}.history", "{schema}.stock"):
+        project.query(
+            f"comment on table {table} is 'Zoë''s\n)';"
+            f"comment on column {table}.qty is 'It''s; in €';"
+            f"alter table {table} set properties partitioning = array['id'], format = 'ORC'"
+        )
+    history, stock = definition(project, "history"), definition(project, "stock")
+    assert "Identifies a version" in history
+    project.source("stock", "id int, qty int", [(1, 2)])
+    project.run("build", "--publish-after-tests")
+    assert project.rows("history", "qty") == [(1,), (2,)]
+    assert (definition(project, "history"), definition(project, "stock")) == (history, stock)
+    project.source("stock", "id int, qty double", [(1, 2.5)])
+    project.run("run")
+    assert project.rows("stock") == [(1, 2.5)]
+    assert definition(project, "stock") == stock.replace("qty integer", "qty double")
+
+
 def test_dbt_trinos_configs(project):
     for number in (1, 2):
         query = f"select {number} as id"
@@ -111,8 +155,9 @@ def test_a_contract_refuses_nulls_and_cuts_no_text(project):
     )
     project.run("run")
     project.write({"models/codes.sql": "select cast(null as varchar) as code"})
-    for flags in ([], ["--full-refresh"]):
-        assert "code is not_null" in project.run("run", *flags, exits=1).output
+    project.write({"tests/held.sql": "select code from {{ ref('codes') }} where code = ''"})
+    for flags in ([], ["--full-refresh"], ["--publish-after-tests"]):
+        assert "code is not_null" in project.run("build", *flags, exits=1).output
     assert project.rows("codes") == [("long",)]
     project.run("docs", "generate")
     table = json.loads(project.read("target/catalog.json"))["nodes"]["model.shop.codes"]
@@ -182,6 +227,58 @@ def test_a_silent_runs_lock_expires_and_it_can_write_no_more(project, monkeypatc
     assert project.relations() == {"numbers": "table"}
 
 
+def test_a_statement_whose_client_is_gone_is_stopped_before_the_next_run(project, monkeypatch):
+    project.write({"models/numbers.sql": NEXT_NUMBER})
+    project.run("run")
+    monkeypatch.setattr(lease, "EXPIRY_SECONDS", 3)
+    fetch = TrinoQuery.fetch
+
+    def fetch_until_it_runs(query):
+        if ENDLESS in query.query and query.stats["state"] == "RUNNING":
+            raise ConnectionResetError
+        return fetch(query)
+
+    with (
+        patch.multiple(TrinoQuery, fetch=fetch_until_it_runs, cancel=DEFAULT),
+        project.engine() as engine,
+    ):
+        numbers = engine.relation(engine.database, project.schema, "numbers")
+        with pytest.raises(DatabaseError, match="may yet finish"), engine.connection.lock(numbers):
+            engine.connection.send(f"insert into {numbers} {ENDLESS}")
+    assert running(project, "insert") == 1
+    project.run("run")
+    assert running(project, "insert") == 0
+    assert project.rows("numbers") == [(1,), (2,)]
+    assert project.relations() == {"numbers": "table"}
+
+
+def test_a_run_that_skips_records_only_its_own_rows(project):
+    """Another run comes just as the first has built the table, and is about to measure it."""
+    project.write({"models/stock.sql": TABLE + "select 2 as n"})
+    other = Run(project.load(skip_unchanged=True), {"model.shop.stock"})
+    project.write({"models/stock.sql": TABLE + "select 1 as n"})
+    remember, has_come, coming = Skipper._remember, threading.Event(), []
+
+    def come():
+        for event in other.stream():
+            if "Waiting for another run" in str(event):
+                has_come.set()
+        has_come.set()
+
+    def remember_later(*args):
+        if not coming:
+            coming.append(pool.submit(come))
+            has_come.wait()
+        remember(*args)
+
+    with ThreadPoolExecutor() as pool, patch.object(Skipper, "_remember", remember_later):
+        project.run("build", "--skip-unchanged")
+        coming[0].result()
+    assert project.rows("stock") == [(2,)]
+    project.run("build", "--skip-unchanged")
+    assert project.rows("stock") == [(1,)]
+
+
 def test_a_living_run_keeps_its_lock(project, monkeypatch):
     project.query("create schema {schema}")
     monkeypatch.setattr(lease, "EXPIRY_SECONDS", 6)
@@ -198,20 +295,14 @@ def test_a_living_run_keeps_its_lock(project, monkeypatch):
 def test_cancelling_stops_the_query_and_frees_the_model(project):
     project.write({"models/numbers.sql": NEXT_NUMBER})
     project.run("run")
-    series = ", ".join(f"unnest(sequence(1, 9999)) as {name} ({name})" for name in "abc")
-    endless = f"select cast(max(a + b + c) as int) as n from {series} -- {project.schema}"
-    project.write({"models/numbers.sql": "{{ config(materialized='incremental') }}" + endless})
-    running = (
-        "select count(*) from system.runtime.queries"
-        " where state = 'RUNNING' and query like 'create%{schema}%sequence%'"
-    )
+    project.write({"models/numbers.sql": "{{ config(materialized='incremental') }}" + ENDLESS})
     events = Run(project.load(), {"model.shop.numbers"}).stream()
     next(events)
     deadline = time.monotonic() + 120
-    while project.query(running) == [(0,)]:
+    while not running(project, "create"):
         assert time.monotonic() < deadline
     events.close()
-    assert project.query(running) == [(0,)]
+    assert not running(project, "create")
     assert project.rows("numbers") == [(1,)]
     assert project.relations() == {"numbers": "table"}
 

@@ -42,22 +42,27 @@ class TrinoConnection(ServerConnection):
     def send(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
         from trino.exceptions import HttpError
 
-        reply = Reply()
+        reply, leases = Reply(), self._leases.values()
+        marks = "".join(lease.mark for lease in leases)
         for offset, statement in statements.split(sql):
-            for lease in self._leases.values():
+            for lease in leases:
                 lease.confirm(self._clerk)
             try:
                 with closing(self.driver.cursor()) as self._cursor:
-                    reply = self._run(self._cursor, statement, fetch, limit)
+                    reply = self._run(self._cursor, statement + marks, fetch, limit)
             except (self.driver_error, HttpError, OSError) as error:
+                for lease in leases:
+                    lease.has_lost_a_statement |= not getattr(error, "error_name", None)
                 problem = self.explain(error)
                 problem.sql, problem.offset = sql, _place(error, statement, offset)
                 raise problem from None
         return reply
 
     def _run(self, cursor: Any, statement: str, fetch: bool, limit: int | None) -> Reply:
-        cursor.execute(statement)
-        self._has_answered = True
+        try:
+            cursor.execute(statement)
+        finally:
+            self._has_answered |= cursor.query_id is not None
         # A statement has succeeded only once its last row has been read.
         rows = cursor.fetchall() if limit is None else cursor.fetchmany(limit)
         count = cursor.rowcount if cursor.rowcount >= 0 else None
@@ -140,6 +145,9 @@ class TrinoConnection(ServerConnection):
         columns = [(column.quoted, column.data_type) for column in self.columns(table)]
         for query in statements.queries(columns, rows):
             self.send(f"insert into {table.render()} {query}")
+
+    def copy(self, table: Relation, to: Relation) -> None:
+        self.send(statements.copy(self, table, to))
 
     def rename(self, relation: Relation, to: Relation) -> None:
         self.send(f"alter {keyword(relation)} {relation.render()} rename to {to.render()}")

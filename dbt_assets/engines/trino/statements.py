@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from dbt_assets.core.relation import Relation
+from dbt_assets.core.relation import Relation, quote
 from dbt_assets.engines.connection import Connection, literal
 
 LONGEST_VALUES = 900_000  # characters; by default a statement may have a million
@@ -13,6 +13,7 @@ _TOKEN = re.compile(
 _HAS_ROUTINE = re.compile(r"(with|create( or replace)?) function\b")
 _SECURITY = re.compile(r"\s(SECURITY (?:DEFINER|INVOKER) AS)\n")
 _PROPERTY = re.compile(r"^   (\w+) = ((?:'[^']*'|[^'\n])+?),?$", re.MULTILINE)
+_TABLE_COMMENT = re.compile(r"\n\)\n(COMMENT (?:U&)?(?:'[^']*')+)")
 
 Row = Sequence[str | None]
 
@@ -54,16 +55,41 @@ def view_parts(connection: Connection, view: Relation) -> tuple[str, str]:
 
 
 def rewrite(connection: Connection, table: Relation, query: str, like: Relation) -> str:
-    """One statement that gives a table new rows, and all properties of `like` but its location."""
-    own = _properties(connection, table)
-    wanted = own if like == table else _properties(connection, like)
-    properties = wanted | {name: own[name] for name in own.keys() & {"location"}}
+    """Gives a table new rows in one statement. It stays where it is, and is otherwise as `like`."""
+    own = definition(connection, table)
+    wanted = own if like == table else definition(connection, like)
+    create = f"create or replace table {table.render()}{_clauses(wanted, located_as=own)} as"
+    return f"{create}\n{query}\n;{_column_comments(connection, like, wanted, table)}"
+
+
+def copy(connection: Connection, table: Relation, to: Relation) -> str:
+    wanted = definition(connection, table)
+    create = f"create table {to.render()}{_clauses(wanted)} as select * from {table.render()}"
+    return f"{create};{_column_comments(connection, table, wanted, to)}"
+
+
+def _clauses(wanted: str, located_as: str = "") -> str:
+    """The comment and properties of one table's definition, with the location of another's."""
+    properties = {name: value for name, value in _properties(wanted) if name != "location"}
+    properties |= {name: value for name, value in _properties(located_as) if name == "location"}
     listed = ", ".join(map(" = ".join, properties.items()))
-    return f"create or replace table {table.render()} {listed and f'with ({listed})'} as\n{query}"
+    comment = _TABLE_COMMENT.search(wanted)
+    return (f" {comment[1]}" if comment else "") + (listed and f" with ({listed})")
 
 
-def _properties(connection: Connection, table: Relation) -> dict[str, str]:
-    return dict(_PROPERTY.findall(definition(connection, table).rpartition("\nWITH (\n")[2]))
+def _properties(definition: str) -> list[tuple[str, str]]:
+    return _PROPERTY.findall(definition.rpartition("\nWITH (\n")[2])
+
+
+def _column_comments(connection: Connection, table: Relation, definition: str, to: Relation) -> str:
+    """A table that is made from a query can be given them only afterwards."""
+    if " COMMENT " not in definition:
+        return ""
+    return "".join(
+        f"\ncomment on column {to.render()}.{quote(name)} is {literal(comment)};"
+        for name, _, _, comment in connection.query(f"show columns from {table.render()}")
+        if comment
+    )
 
 
 def rows_as_query(columns: Sequence[tuple[str, str]], rows: Iterable[Row]) -> str:

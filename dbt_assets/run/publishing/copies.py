@@ -25,17 +25,18 @@ def without_transactions(build: Build, materialize: Callable[[], Result]) -> Res
 def _on_a_copy(build: Build, materialize: Callable[[], Result]) -> Result:
     live, scope = build.relation, build.scope
     copy = build.engine.sibling(live, "__dbt_copy_staged").incorporate(type="table")
+    if not build.node.is_microbatch:
+        _ = build.sql  # rendering it may write to the table, and may put its name in the rows
     build.connection.drop(copy)
-    contract = scope.bound.pop("model_contract", None)  # it would recast the rows that are there
-    build.run(build.macro("get_create_table_as_sql", False, copy, f"select * from {live}"))
-    if contract:
-        scope.bound["model_contract"] = contract
+    build.connection.copy(live, copy)
     build.engine.catalog.doubt(copy)
     once_published, scope.before_commit, build.relation = scope.before_commit, [], copy
+    scope.bound["this"] = copy  # a project's own strategy may write to it
     try:
         result = materialize()
     finally:
         scope.before_commit, build.relation = once_published, live
+        scope.bound["this"] = live
     if not result.failed:
         build.publish(copy)
         build.finish()
