@@ -6,11 +6,12 @@ from contextlib import closing
 from pathlib import Path
 
 import dagster as dg
+import pytest
 from dagster._core.storage.event_log import SqliteEventLogStorage
 
 import dbt_assets
 from dbt_assets.orchestration.internals import PooledEventLog
-from tests.support.instance import day, key
+from tests.support.instance import Dagster, day, key
 
 
 def test_one_folder_imports_private_modules():
@@ -66,6 +67,56 @@ def test_our_event_log_writes_what_dagsters_does(project, dagster, tmp_path):
             tmp_path / name / f"{shard}.db" for name in ("SqliteEventLogStorage", "PooledEventLog")
         )
         assert contents(ours) == contents(stock)
+
+
+def test_copies_for_partitions_are_stored_as_single_events_would_be(project, dagster, tmp_path):
+    project.write({"models/a.sql": "{{ config(materialized='incremental') }} select 1 as id"})
+    run_id = dagster.launch(defs=dagster.load(partitions={"start": day(40)})).run.run_id
+    kind = dg.DagsterEventType.ASSET_MATERIALIZATION
+    events = dagster.instance.all_logs(run_id, of_type=kind)
+    assert [event.dagster_event.partition for event in events] == list(map(day, range(40, -1, -1)))
+    stock = SqliteEventLogStorage(str(tmp_path))
+    for event in events:
+        stock.store_event(event)
+    for query in (
+        "select event, partition, asset_key, step_key, timestamp from event_logs"
+        f" where dagster_event_type = '{kind.value}'",
+        "select partition, key, value from asset_event_tags join event_logs e on e.id = event_id",
+    ):
+        ours, theirs = (
+            rows_of(storage, query) for storage in (dagster.instance.event_log_storage, stock)
+        )
+        assert len(ours) == 41
+        assert ours == theirs
+
+
+def rows_of(storage, query):
+    with closing(sqlite3.connect(storage.path_for_shard("index"))) as database, database:
+        return database.execute(query).fetchall()
+
+
+@pytest.mark.parametrize("is_migrated", [True, False])
+def test_a_run_on_a_stock_instance(project, tmp_path, monkeypatch, is_migrated):
+    project.write({"models/a.sql": "select 1 as id", "tests/t.sql": "from {{ ref('a') }} limit 0"})
+    written, store = [], PooledEventLog._store
+    monkeypatch.setattr(PooledEventLog, "_store", lambda *a: written.append(a) or store(*a))
+    with dg.instance_for_test(temp_dir=str(tmp_path)) as instance:
+        stock = instance.event_log_storage
+        if not is_migrated:
+            rows_of(stock, "drop table asset_event_tags")
+        Dagster(project, instance).launch()
+        assert instance.event_log_storage is stock
+        assert instance.get_latest_materialization_event(key("a"))
+        [check] = stock.get_asset_check_execution_history(dg.AssetCheckKey(key("a"), "t"), 5)
+    assert check.status.name == "SUCCEEDED"
+    assert bool(written) == is_migrated
+
+
+def test_a_long_history_on_another_kind_of_storage(project):
+    project.write({"models/a.sql": "{{ config(materialized='incremental') }} select 1 as id"})
+    dagster = Dagster(project, dg.DagsterInstance.ephemeral())
+    dagster.launch(defs=dagster.load(partitions={"start": day(40)}))
+    assert dagster.instance.get_materialized_partitions(key("a")) == set(map(day, range(41)))
 
 
 def test_our_events_carry_the_versions_that_dagster_gives(project, dagster):

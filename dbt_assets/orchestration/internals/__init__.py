@@ -1,14 +1,15 @@
 """All that relies on Dagster's private modules. tests/orchestration/test_internals.py guards it."""
 
 import logging
-from collections.abc import Collection, Iterator, Mapping
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import dagster as dg
 from dagster._core.definitions import data_version
 from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.definitions.utils import DISALLOWED_NAMES
-from dagster._core.events import AssetMaterializationPlannedData
+from dagster._core.events import AssetMaterializationPlannedData, StepMaterializationData
 from dagster._core.execution.execute_in_process import core_execute_in_process
 from dagster._core.execution.plan.outputs import StepOutputData, StepOutputHandle
 from dagster._core.storage import tags
@@ -78,6 +79,39 @@ def plan_partition(context: dg.AssetExecutionContext, key: dg.AssetKey, partitio
         AssetMaterializationPlannedData(key, partition),
     )
     context.instance.report_dagster_event(event, context.run.run_id, logging.DEBUG)
+
+
+def report_partitions(
+    context: dg.AssetExecutionContext, event: dg.AssetMaterialization, partitions: Sequence[str]
+) -> None:
+    """Store a copy of the event for each, which is many times cheaper than yielding them."""
+    step, storage = context.get_step_execution_context(), context.instance.event_log_storage
+
+    def entry(partition: str | None) -> dg.EventLogEntry:
+        data = StepMaterializationData(event._replace(partition=partition))
+        reported = dg.DagsterEvent(
+            _TYPES.ASSET_MATERIALIZATION.value,
+            step.job_name,
+            step.step.handle,
+            step.step.node_handle,
+            event_specific_data=data,
+            message=event.description,
+        )
+        return dg.EventLogEntry(
+            error_info=None,
+            level=logging.DEBUG,
+            user_message="",
+            run_id=step.run_id,
+            timestamp=time.time(),
+            step_key=step.step.key,
+            job_name=step.job_name,
+            dagster_event=reported,
+        )
+
+    if isinstance(storage, PooledEventLog):
+        storage.store_for_partitions(entry(None), partitions)
+    else:
+        storage.store_event_batch(list(map(entry, partitions)))
 
 
 def step_outputs(

@@ -1,14 +1,16 @@
-"""The event log of the instance that `dbt-assets` sets up."""
+"""A faster writer for Dagster's SQLite event log."""
 
+import json
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from typing import Any
 
 import dagster as dg
 import sqlalchemy
+from dagster._core.storage.event_log.schema import SqlEventLogStorageMetadata
 from dagster._core.storage.event_log.sqlite.sqlite_event_log import (
     INDEX_SHARD_NAME,
     SqliteEventLogStorage,
@@ -31,7 +33,9 @@ class PooledEventLog(SqliteEventLogStorage):
 
     OPEN_SHARDS = 8
 
-    def __init__(self, base_dir: str, inst_data: Any = None) -> None:
+    def __init__(self, base_dir: str, inst_data: Any = None, is_durable: bool = False) -> None:
+        """Unless it `is_durable`, a power cut can lose the last events. It corrupts nothing."""
+        self._synchronous = "full" if is_durable else "normal"
         self._engine = lru_cache(self.OPEN_SHARDS)(self._new_engine)
         self._writer = lru_cache(self.OPEN_SHARDS)(self._new_writer)
         self._present: set[str] = set()  # tables and columns, which no migration removes
@@ -52,17 +56,38 @@ class PooledEventLog(SqliteEventLogStorage):
         )
         if not (event.run_id and (is_asset or is_check)):
             return super().store_event(event)
+        return self._store(event, [self._row(event)])
+
+    def store_for_partitions(self, event: dg.EventLogEntry, partitions: Sequence[str]) -> None:
+        """A copy of an unpartitioned materialization for each, serialized only once."""
+        row = self._row(event)
+        before, after = row["event"].split('"partition": null')
+        rows = [
+            row | {"partition": key, "event": f'{before}"partition": {json.dumps(key)}{after}'}
+            for key in partitions
+        ]
+        self._store(event, rows)
+
+    def _row(self, event: dg.EventLogEntry) -> Row:
         row = self._event_to_row(event)
-        row["timestamp"] = row["timestamp"].isoformat(" ", "microseconds")
+        return row | {"timestamp": row["timestamp"].isoformat(" ", "microseconds")}
+
+    def _store(self, event: dg.EventLogEntry, rows: list[Row]) -> None:
         with self._turn:
             with self._writer(event.run_id) as shard:
-                _insert(shard, "event_logs", row)
+                _insert(shard, "event_logs", *rows)
             with self._writer(INDEX_SHARD_NAME) as index:
-                row["id"] = _insert(index, "event_logs", row)
-                (self._index_asset if is_asset else self._index_check)(index, event, row)
-        return None
+                for row in rows:
+                    row["id"] = _insert(index, "event_logs", row)
+                if rows[0]["asset_key"]:
+                    self._index_asset(index, event, rows)
+                else:
+                    self._index_check(index, event, *rows)
 
-    def _index_asset(self, index: sqlite3.Connection, event: dg.EventLogEntry, row: Row) -> None:
+    def _index_asset(
+        self, index: sqlite3.Connection, event: dg.EventLogEntry, rows: list[Row]
+    ) -> None:
+        row = rows[-1]
         key, moment = row["asset_key"], row["timestamp"]
         entry = {"last_run_id": event.run_id, "last_materialization_timestamp": moment}
         if event.dagster_event_type == _TYPES.ASSET_MATERIALIZATION:
@@ -73,8 +98,8 @@ class PooledEventLog(SqliteEventLogStorage):
         if not _update(index, "asset_keys", entry, {"asset_key": key}):
             _insert(index, "asset_keys", entry | {"asset_key": key})
         for name, value in self._tags_for_asset_event(event).items():
-            tag = {"event_id": row["id"], "asset_key": key, "event_timestamp": moment}
-            _insert(index, "asset_event_tags", tag | {"key": name, "value": value})
+            tag = {"asset_key": key, "event_timestamp": moment, "key": name, "value": value}
+            _insert(index, "asset_event_tags", *(tag | {"event_id": row["id"]} for row in rows))
 
     def _index_check(self, index: sqlite3.Connection, event: dg.EventLogEntry, row: Row) -> None:
         data: Any = event.get_dagster_event().event_specific_data
@@ -106,9 +131,16 @@ class PooledEventLog(SqliteEventLogStorage):
         return column_name in self._present
 
     def wipe(self) -> None:
+        self._close()
+        super().wipe()
+
+    def dispose(self) -> None:
+        self._close()
+        super().dispose()
+
+    def _close(self) -> None:
         self._engine.cache_clear()
         self._writer.cache_clear()
-        super().wipe()
 
     @contextmanager
     def _connect(self, shard: str) -> Iterator[sqlalchemy.Connection]:
@@ -143,14 +175,41 @@ class PooledEventLog(SqliteEventLogStorage):
     def _open(self, shard: str) -> sqlite3.Connection:
         path = self.path_for_shard(shard)
         opened = sqlite3.connect(path, SQLITE_BUSY_TIMEOUT_SECONDS, check_same_thread=False)
-        # With write-ahead logging, a power cut then loses the last events but corrupts nothing.
-        opened.execute("pragma synchronous = normal")
+        opened.execute(f"pragma synchronous = {self._synchronous}")
         return opened
 
 
-def _insert(database: sqlite3.Connection, table: str, row: Row) -> int | None:
-    sql = f"insert into {table} ({', '.join(row)}) values ({', '.join('?' * len(row))})"
-    return database.execute(sql, [*row.values()]).lastrowid
+@contextmanager
+def pooling(instance: dg.DagsterInstance) -> Iterator[None]:
+    """Meanwhile, this process reaches a stock SQLite event log through our class, as durably."""
+    stock = instance.event_log_storage
+    if type(stock) is not SqliteEventLogStorage or not _is_migrated(stock):
+        yield
+        return
+    pooled = PooledEventLog(stock._base_dir, stock.inst_data, is_durable=True)
+    pooled.register_instance(instance)
+    instance._event_storage = pooled
+    try:
+        yield
+    finally:
+        instance._event_storage = stock
+        pooled.dispose()
+
+
+def _is_migrated(storage: SqliteEventLogStorage) -> bool:
+    """Dagster's own class also writes to the tables of older versions. Ours does not."""
+    listing = "select name from pragma_table_info(?)"
+    with closing(sqlite3.connect(storage.path_for_shard(INDEX_SHARD_NAME))) as index:
+        return all(
+            {name for (name,) in index.execute(listing, [table.name])} >= {*table.columns.keys()}
+            for table in SqlEventLogStorageMetadata.tables.values()
+        )
+
+
+def _insert(database: sqlite3.Connection, table: str, *rows: Row) -> int | None:
+    """Gives the id of the last."""
+    sql = f"insert into {table} ({', '.join(rows[0])}) values ({', '.join('?' * len(rows[0]))})"
+    return [database.execute(sql, [*row.values()]).lastrowid for row in rows][-1]
 
 
 def _update(database: sqlite3.Connection, table: str, values: Row, where: Row) -> int:

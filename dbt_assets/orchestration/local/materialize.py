@@ -10,6 +10,7 @@ from dbt_assets.core.errors import ProjectError
 from dbt_assets.orchestration import internals
 from dbt_assets.orchestration.assets.checks import checks_of
 from dbt_assets.orchestration.automation.jobs import Jobs
+from dbt_assets.orchestration.internals.event_log import pooling
 from dbt_assets.orchestration.local.home import dagster_home, environment
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.step import assets_definition
@@ -45,7 +46,7 @@ class Materialization:
             "ops": {project.name: {"config": config}},
             "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
         }
-        with dg.DagsterInstance.get() as instance:
+        with dg.DagsterInstance.get() as instance, pooling(instance):
             result = internals.execute(job, instance, run_config, self._tags(job))
         causes = [event.step_failure_data for event in result.get_step_failure_events()]
         return None if result.success else "\n".join(map(_reason, causes)) or "The run was stopped."

@@ -15,6 +15,7 @@ from dbt_assets.core.time import now
 from dbt_assets.orchestration import internals
 from dbt_assets.orchestration.assets.checks import Check, verify_contract
 from dbt_assets.orchestration.assets.specs import buildable_specs
+from dbt_assets.orchestration.internals.event_log import pooling
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.settings import Job
 from dbt_assets.orchestration.step.lineage import ColumnLineage
@@ -51,6 +52,8 @@ def assets_definition(
         if project.calendar and context.run:
             internals.assume_partition(context.run, project.calendar.key(now()))
         with ExitStack() as stack:
+            if context.instance:
+                stack.enter_context(pooling(context.instance))
             yield stack
 
     @dg.multi_asset(

@@ -9,7 +9,12 @@ from dbt_assets.core.events import Result
 from dbt_assets.core.secrets import scrub
 from dbt_assets.orchestration.assets import metadata
 from dbt_assets.orchestration.assets.checks import Check, evaluation
-from dbt_assets.orchestration.internals import EntityKey, as_partial, plan_partition
+from dbt_assets.orchestration.internals import (
+    EntityKey,
+    as_partial,
+    plan_partition,
+    report_partitions,
+)
 from dbt_assets.orchestration.internals.provenance import Provenance
 from dbt_assets.orchestration.partitions import joined
 from dbt_assets.orchestration.step import retries
@@ -17,6 +22,7 @@ from dbt_assets.orchestration.step.lineage import ColumnLineage
 from dbt_assets.orchestration.step.loads import Coverage, Loads
 
 AssetEvent = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
+LONG_HISTORY = 31  # of more partitions, only those that the run asked for are yielded
 _SOUND = ("success", "no-op")
 
 
@@ -87,6 +93,13 @@ class Reporter:
         tags, message = self._provenance.tags(spec), scrub(result.message or "").partition("\n")[0]
         partitions = self._partitions(key, result) if spec.partitions_def else [None]
         partial = result.details.get("coverage", Coverage([], [])).partial_from
+        if len(partitions) > LONG_HISTORY and not result.failed:
+            asked = set(self._loads.calendar.keys(self._loads.requested))
+            ended = (p for p in partitions[:-1] if not (partial and p >= partial))
+            if history := [partition for partition in ended if partition not in asked]:
+                event = dg.AssetMaterialization(key, message or None, tags=tags)
+                report_partitions(self._context, event, history)
+                partitions = sorted(set(partitions).difference(history))
         for partition in partitions:
             # Pages show the last event, and a long history need not repeat the SQL.
             found = _metadata(result, self._lineage) if partition == partitions[-1] else None
