@@ -1,7 +1,9 @@
 """What is particular to Trino: Iceberg's properties, and safety with no transactions or locks."""
 
 import base64
+import csv
 import hmac
+import io
 import json
 import os
 import threading
@@ -330,6 +332,17 @@ def test_a_seed_keeps_microseconds(project):
     project.run("seed")
     moment = datetime(2024, 1, 2, 3, 4, 5, 123456)
     assert project.rows("s") == [(moment, moment, "long")]
+
+
+def test_a_seed_keeps_any_text_in_one_statement_or_several(project, monkeypatch):
+    texts = ["it's; -- /*", 'a "b" \\ \\u0041 \\n', "two\nlines\t\x01", "Zoë 🙂", "[null]", None]
+    with io.StringIO() as file:
+        csv.writer(file).writerows([("id", "note"), *enumerate(texts)])
+        project.write({"seeds/s.csv": file.getvalue().encode()})
+    for longest in (statements.LONGEST_VALUES, 200):
+        monkeypatch.setattr(statements, "LONGEST_VALUES", longest)
+        project.run("seed")
+        assert project.rows("s") == list(enumerate(texts))
 
 
 def signed_token(user, secret):

@@ -131,7 +131,7 @@ class TrinoConnection(ServerConnection):
         return {name: type for _, name, type in sorted(rows)}
 
     def columns(self, relation: Relation) -> list[Column]:
-        if relation.is_table:  # this is faster, but a broken view would fail it
+        with suppress(DatabaseError):  # this is faster, but a broken view fails it
             return self.describe(f"select * from {relation.render()}")
         rows = self.query(f"show columns from {relation.render()}")
         return [self.engine.facts.column.from_description(*row[:2]) for row in rows]

@@ -1,5 +1,6 @@
 """SQL text on its way to Trino, and the statements that both the engine and its macros need."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -14,6 +15,7 @@ _HAS_ROUTINE = re.compile(r"(with|create( or replace)?) function\b")
 _SECURITY = re.compile(r"\s(SECURITY (?:DEFINER|INVOKER) AS)\n")
 _PROPERTY = re.compile(r"^   (\w+) = ((?:'[^']*'|[^'\n])+?),?$", re.MULTILINE)
 _TABLE_COMMENT = re.compile(r"\n\)\n(COMMENT (?:U&)?(?:'[^']*')+)")
+_as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 Row = Sequence[str | None]
 
@@ -100,14 +102,17 @@ def rows_as_query(columns: Sequence[tuple[str, str]], rows: Iterable[Row]) -> st
 
 
 def queries(columns: Sequence[tuple[str, str]], rows: Iterable[Row]) -> Iterator[str]:
-    """Rows of text as queries of a size that Trino takes. A column is a name and a type."""
-    cells = [f"cell_{number}" for number in range(len(columns))]
-    items = (f"{_read(c, type)} as {name}" for c, (name, type) in zip(cells, columns, strict=True))
-    start, end = f"select {', '.join(items)} from (values\n", f"\n) as t ({', '.join(cells)})"
+    """Rows of text as queries of a size that Trino takes. A column is a name and a type.
+
+    The rows are one JSON text: Trino takes far longer to plan `values` than to load them.
+    """
+    items = (f"{_read(f'cells[{n}]', type)} as {name}" for n, (name, type) in enumerate(columns, 1))
+    start = f"select {', '.join(items)}\nfrom unnest(cast(json_parse('["
+    end = "]') as array(array(varchar)))) as t (cells)"
     room = size = LONGEST_VALUES - len(start + end)
     values: list[str] = []
     for row in rows:
-        text = f"({','.join('null' if cell is None else literal(cell) for cell in row)})"
+        text = _as_json(row).replace("'", "''")
         length = len(text.encode()) + 1
         if values and length > room:
             yield start + ",".join(values) + end
@@ -118,8 +123,8 @@ def queries(columns: Sequence[tuple[str, str]], rows: Iterable[Row]) -> Iterator
         yield start + ",".join(values) + end
 
 
-def _read(cell: str, type: str) -> str:
-    text, kind = f"cast({cell} as varchar)", type.lower()
+def _read(text: str, type: str) -> str:
+    kind = type.lower()
     if kind.startswith("timestamp"):
         text = rf"regexp_replace({text}, '(?<=\d)T(?=\d)', ' ')"
     elif kind.startswith(("double", "real")):
