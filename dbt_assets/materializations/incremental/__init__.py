@@ -36,7 +36,9 @@ def incremental(build: Build) -> Result:
         staged = build.stage(sql)
         if build.options.empty:  # an aggregate of no rows is still a row, and a wrong one
             build.run(build.macro("get_delete_sql", staged, ["1 = 1"]))
-        return build.success(add_rows(build, staged, build.relation))
+        target = build.relation.incorporate(type="table")
+        refuse_takeover(build.scope, target, staged, replaces=False)
+        return build.success(add_rows(build, staged, Columns.of(build.engine, staged), target))
 
 
 def starts_afresh(build: Build) -> bool:
@@ -49,14 +51,13 @@ def strategy_macro(build: Build) -> Callable[[dict[str, Any]], object]:
     return adapter.get_incremental_strategy_macro(None, build.config["incremental_strategy"])
 
 
-def add_rows(build: Build, staged: Relation, target: Relation) -> Reply:
+def add_rows(build: Build, staged: Relation, incoming: Columns, target: Relation) -> Reply:
     """Within the open transaction, move the staged rows into the target."""
-    config, target = build.config, target.incorporate(type="table")
+    config = build.config
     strategy = config["incremental_strategy"] or "default"
     strategy = build.engine.facts.keyed_strategy if strategy == "default" else strategy
     keys = key_parts(config["unique_key"]) if strategy != "append" else []
-    refuse_takeover(build.scope, target, staged, replaces=False)
-    columns = _prepare(build, staged, target, keys, strategy)
+    columns = _prepare(build, staged, incoming, target, keys, strategy)
     if choose := build.scope.rows_to_add:
         staged = choose(staged, target, columns)
     arguments = {
@@ -72,10 +73,15 @@ def add_rows(build: Build, staged: Relation, target: Relation) -> Reply:
 
 
 def _prepare(
-    build: Build, staged: Relation, target: Relation, keys: list[str], strategy: str
+    build: Build,
+    staged: Relation,
+    incoming: Columns,
+    target: Relation,
+    keys: list[str],
+    strategy: str,
 ) -> list[Column]:
     """Guard and alter the table. Gives its columns that the new rows fill."""
-    incoming, stored = Columns.of(build.engine, staged), Columns.of(build.engine, target)
+    stored = Columns.of(build.engine, target)
     policy = build.config["on_schema_change"]
     missing = [old for old in stored if not incoming.like(old)] if policy == "ignore" else []
     if strategy in STRATEGIES:

@@ -12,6 +12,7 @@ from dbt_assets.core.relation import Relation
 from dbt_assets.core.time import Window
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.columns import Columns
+from dbt_assets.materializations.guards.history import refuse_takeover
 from dbt_assets.materializations.guards.keys import (
     check_keys,
     count_rows_where,
@@ -110,13 +111,16 @@ class _Batches:
             rows = batch.run(batch.macro("get_create_table_as_sql", False, self.target, query))
             batch.connection.drop(staged)
             return rows.rows_affected or 0
+        if not (self.has_begun or self.afresh):
+            refuse_takeover(batch.scope, self.target, staged, replaces=False)
         if not (keys or may_shrink):  # nobody asked for it, and its inputs may have expired
             inside = [is_within(batch, columns, window)]
             new, old = (count_rows_where(batch, r, inside) for r in (staged, self.target))
             if new[0] < old[0]:
                 batch.connection.drop(staged)
                 return 0
-        return add_rows(batch, staged, self.target).rows_affected or 0
+        batch.scope.bound["is_span_empty"] = self.afresh  # deleting would scan the growing table
+        return add_rows(batch, staged, columns, self.target).rows_affected or 0
 
 
 def _keep_to_window(batch: Build, staged: Relation, columns: Columns, window: Window) -> None:

@@ -30,6 +30,8 @@
 {% macro default__get_incremental_microbatch_sql(arg_dict) -%}
     {%- if arg_dict.unique_key -%}
         {{ get_incremental_merge_sql(arg_dict) }}
+    {%- elif is_span_empty -%}
+        {{ get_incremental_append_sql(arg_dict) }}
     {%- else -%}
         {%- set batch = model.batch -%}
         {%- set in_batch = event_time_filter(column_of(none, config.get('event_time')), batch.event_time_start, batch.event_time_end) -%}
