@@ -49,9 +49,10 @@ def _materialize(size: int, target: float) -> Row:
     return _versus(f"materialize-{size}", f"`materialize`, {size:,} models", target)
 
 
-def _growth(shape: str, small: int, large: int, work: str) -> Row:
-    ours, smaller = Source(f"{shape}-{large}"), Source(f"{shape}-{small}")
-    return Row(f"flat:{shape}", f"{work}, from {small:,} to {large:,} models", ours, smaller)
+def _growth(shape: str, small: int, large: int, work: str, step: str = "first") -> Row:
+    ours, smaller = Source(f"{shape}-{large}", step), Source(f"{shape}-{small}", step)
+    name = f"flat:{shape}:{step}".removesuffix(":first")
+    return Row(name, f"{work}, from {small:,} to {large:,} models", ours, smaller)
 
 
 ROWS = [
@@ -71,6 +72,7 @@ ROWS = [
     _versus(
         "stock-instance", "`materialize`, 500 models, stock instance", 2, peer="materialize-500"
     ),
+    _versus("stock-python", "The same, by `dagster.materialize`", 2, peer="materialize-500"),
     *(Row(f"sensors:{s}", f"A tick of `{s}`, 500 models", Source("sensors", s)) for s in SENSORS),
     _versus("large-tables", "Models and a snapshot of 10,000,000 rows", 1),
     _versus("large-tables", "The same after a tenth of the rows change", 1, "repeated"),
@@ -83,6 +85,7 @@ ROWS = [
     _growth("chain", 200, 2000, "`materialize`, a chain"),
     _growth("fan-in", 100, 500, "`materialize`, a fan-in"),
     _growth("partitions", 20, 100, "`materialize`, three years of partitions"),
+    _growth("partitions", 20, 100, "The same, repeated", "repeated"),
     *_builds(2000, 10),
     _versus("seed-postgres", "A seed of 1,000,000 rows, PostgreSQL", 20),
     _materialize(2000, 10),

@@ -108,10 +108,20 @@ def materialize_on_stock(side: Side, size: int) -> Steps:
     yield "first", side.time(side.command, "materialize", **side.stock_instance)
 
 
+def materialize_from_python(side: Side, size: int) -> Steps:
+    side.dbt("parse")
+    yield "first", side.time(side.python, SCRIPTS / "our_definitions.py", **side.stock_instance)
+
+
+def materialize_twice(side: Side, size: int) -> Steps:
+    yield from materialize(side, size)
+    yield "repeated", _with_nodes(side, side.materialize())
+
+
 def tick(side: Side, size: int) -> Steps:
     side.materialize()
     for sensor in SENSORS:
-        command = side.python, SCRIPTS / "our_definitions.py", f"bench_{sensor}"
+        command = side.python, SCRIPTS / "tick.py", f"bench_{sensor}"
         seconds = side.output(*command, DAGSTER_HOME=str(side.folder / ".dagster"))
         yield sensor, Figure(float(seconds))
 
@@ -142,20 +152,21 @@ TRIALS = {
     "develop": Trial(develop, layered, 2000, 1.6),
     "commands": Trial(other_commands, layered, 500, 2.5),
     "seed-duckdb": Trial(build_once, projects.large_seed, 1_000_000, 0.7),
-    "seed-postgres": Trial(build_once, projects.large_seed, 1_000_000, 8, on_postgres=True),
+    "seed-postgres": Trial(build_once, projects.large_seed, 1_000_000, 10.5, on_postgres=True),
     "microbatch": Trial(build_days, lambda days: projects.microbatches(), 365, 0.7),
     "large-tables": Trial(build_changed_rows, projects.large_tables, 10_000_000, 1.2),
     "materialize-20": Trial(materialize, layered, 20, 0.5),
     "materialize-500": Trial(materialize, layered, 500, 1.6),
-    "materialize-2000": Trial(materialize, layered, 2000, 12.5),
+    "materialize-2000": Trial(materialize, layered, 2000, 11),
     "materialize-5000": Trial(materialize, layered, 5000, 1.5),
-    "stock-instance": Trial(materialize_on_stock, layered, 500, 0.6),
+    "stock-instance": Trial(materialize_on_stock, layered, 500, 0.3),
+    "stock-python": Trial(materialize_from_python, layered, 500, 0.6),
     "sensors": Trial(tick, layered, 500, 0.4),
     "ui": Trial(launch_from_ui, layered, 500, 2),
     "chain-200": Trial(materialize, projects.chain, 200, 0.2),
     "chain-2000": Trial(materialize, projects.chain, 2000, 0.4),
     "fan-in-100": Trial(materialize, projects.fan_in, 100, 0.2),
     "fan-in-500": Trial(materialize, projects.fan_in, 500, 0.2),
-    "partitions-20": Trial(materialize, projects.partitioned, 20, 0.2),
-    "partitions-100": Trial(materialize, projects.partitioned, 100, 0.8),
+    "partitions-20": Trial(materialize_twice, projects.partitioned, 20, 0.2),
+    "partitions-100": Trial(materialize_twice, projects.partitioned, 100, 0.4),
 }
