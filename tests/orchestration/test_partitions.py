@@ -431,7 +431,7 @@ def test_building_today_again_appends_only_new_rows(project, dagster):
     dagster.launch(day(0))
     fill(project, [-1, 0, 0, 0, 3])
     dagster.launch(day(0))
-    dagster.launch(day(0))
+    assert "blind: 5 row(s) are in the table already" in dagster.launch(day(0)).log
     assert ids(project, "blind") == ids(project, "recent") == [-1, 0, 0, 0, 3]
     assert len(ids(project, "log")) == len(ids(project, "every_run")) == 13
     project.run("build")

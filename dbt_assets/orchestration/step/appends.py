@@ -40,6 +40,11 @@ class Appender:
             fix = "Give the model a `unique_key` or a filter on its own table. To append on every"
             fix += " run, set `meta.dagster.partitioned` to false."
             raise DataError(cause, build.node.where, fix)
+        if stored:
+            text = (
+                f"{build.node.label}: {stored} row(s) are in the table already, and are left out."
+            )
+            build.scope.log(text, info=True)
         return new
 
     def size(self, is_first: bool) -> int | None:
