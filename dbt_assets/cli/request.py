@@ -20,8 +20,8 @@ from dbt_assets.graph.named import read_selectors, selector_named
 from dbt_assets.graph.spec import Spec, parse_selection
 from dbt_assets.project.package import PROJECT_FILE
 from dbt_assets.project.project import ProjectFile, ProjectSpec
+from dbt_assets.run.artifacts.manifest_json import write_manifest
 from dbt_assets.run.load import load, select
-from dbt_assets.run.manifest_json import write_manifest
 from dbt_assets.templating.invocation import Invocation
 
 PROJECT_FLAGS = (

@@ -78,6 +78,14 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return list(dict.fromkeys([*self.details.get("tags", ()), *self.config.get("tags", ())]))
 
     @property
+    def hooks(self) -> list[dict[str, Any]]:
+        return [*self.config.get("pre-hook", ()), *self.config.get("post-hook", ())]
+
+    @property
+    def code_with_hooks(self) -> str:
+        return "\n".join([self.code, *(str(hook["sql"]) for hook in self.hooks)])
+
+    @property
     def version(self) -> str | None:
         version = self.details.get("version")
         return None if version is None else str(version)

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dbt_assets.core.errors import DbtAssetsError
 from dbt_assets.core.events import Result
 from dbt_assets.documentation.catalog import CatalogReader, Table
+from dbt_assets.run.artifacts.target_folder import TargetFolder
 from dbt_assets.run.load import KINDS_RUN_BY
 from dbt_assets.run.state.defer import defer
-from dbt_assets.run.target_folder import TargetFolder
 from dbt_assets.run.tasks import attempt, compile_node
 from dbt_assets.templating.invocation import Invocation
 from dbt_assets.templating.run_scope import RunScope

@@ -14,8 +14,8 @@ from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.seed import seed_file
 from dbt_assets.project.config import DEFAULTS
 from dbt_assets.run.artifacts import write_run_results
+from dbt_assets.run.artifacts.target_folder import TargetFolder
 from dbt_assets.run.state.defer import defer
-from dbt_assets.run.target_folder import TargetFolder
 from dbt_assets.run.tasks import Task, attempt
 from dbt_assets.templating.invocation import Invocation
 from dbt_assets.templating.run_scope import RunScope

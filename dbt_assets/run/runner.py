@@ -10,11 +10,11 @@ from dbt_assets.core.events import Event, Result, Started
 from dbt_assets.core.node import Node
 from dbt_assets.materializations.data_test import stores_failures
 from dbt_assets.run.artifacts import result_for_hooks, write_run_results
-from dbt_assets.run.last_results import keep_last_results
+from dbt_assets.run.artifacts.last_results import keep_last_results
+from dbt_assets.run.artifacts.target_folder import TargetFolder
 from dbt_assets.run.plan import prerequisites
 from dbt_assets.run.scheduler import Scheduler
 from dbt_assets.run.state.defer import defer
-from dbt_assets.run.target_folder import TargetFolder
 from dbt_assets.run.tasks import Task, attempt, build_node, run_hook
 from dbt_assets.templating.invocation import Invocation
 from dbt_assets.templating.run_scope import RunScope

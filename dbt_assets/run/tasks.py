@@ -12,8 +12,8 @@ from dbt_assets.core.time import now
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.dispatch import materialize
 from dbt_assets.materializations.retries import with_retries
+from dbt_assets.run.artifacts.target_folder import TargetFolder
 from dbt_assets.run.query_comment import annotated_sql
-from dbt_assets.run.target_folder import TargetFolder
 from dbt_assets.templating.run_scope import RunScope
 
 Task = Callable[[RunScope], Result]

@@ -25,8 +25,7 @@ def code_versions(invocation: Invocation) -> dict[str, str]:
     for node in map(nodes.__getitem__, invocation.dag.order):
         if node.kind not in ("model", "seed", "snapshot", "function"):
             continue
-        hooks = (*node.config.get("pre-hook", ()), *node.config.get("post-hook", ()))
-        text = "\n".join([node.code, *(str(hook["sql"]) for hook in hooks)])
+        text = node.code_with_hooks
         used = macros.used_by(node, text)
         variables = invocation.project.vars_for(node.package)
         names = {name for source in (text, *used) for name in _VAR.findall(source)}

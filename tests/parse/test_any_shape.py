@@ -7,7 +7,7 @@ import re
 import pytest
 
 from dbt_assets.core.errors import DbtAssetsError
-from dbt_assets.run.manifest_json import write_manifest
+from dbt_assets.run.artifacts.manifest_json import write_manifest
 
 COLUMNS = [
     {

@@ -30,7 +30,8 @@ class ColumnLineage:
         self._inputs[node.unique_id] = self._tracer.input(node, built, complete=True)
         if node.kind not in QUERIES:
             return None
-        parents = [self._input(parent) for parent in self._stored_parents(node)]
+        read = self._invocation.dag.inputs(node)
+        parents = [self._input(parent) for parent in read if parent.kind in (*QUERIES, *ROOTS)]
         traces = self._tracer.trace(node, result.compiled_code, parents, built).columns
         known = {
             name: [dg.TableColumnDep(self._keys[o.node], o.column) for o in traces[name].inputs]
@@ -41,14 +42,6 @@ class ColumnLineage:
 
     def close(self) -> None:
         self._tracer.save()
-
-    def _stored_parents(self, node: Node) -> list[Node]:
-        nodes, found, pending = self._invocation.manifest.nodes, {}, list(node.parents)
-        while pending:
-            if (unique_id := pending.pop()) not in found:
-                parent = found[unique_id] = nodes[unique_id]
-                pending += parent.parents if parent.is_ephemeral else ()
-        return [n for n in found.values() if n.kind in (*QUERIES, *ROOTS) and not n.is_ephemeral]
 
     def _input(self, node: Node) -> Input:
         if node.unique_id not in self._inputs:

@@ -92,6 +92,7 @@ def _leave(build: Build) -> Result:
 
 def _may_have_changed_others(build: Build) -> bool:
     node = build.node
-    has_hooks = node.config.get("pre-hook") or node.config.get("post-hook")
     runs_own_code = node.language == "python" or (node.kind in REFABLE and not is_built_in(build))
-    return bool(has_hooks or runs_own_code or any(map(may_write, build.scope.templates_statements)))
+    return bool(
+        node.hooks or runs_own_code or any(map(may_write, build.scope.templates_statements))
+    )

@@ -31,7 +31,7 @@ class Doubts:
             return f"a {node.kind.replace('_', ' ')} always runs"
         if node.language != "sql" and node.kind == "model":
             return "it is a Python model"
-        if config.get("pre-hook") or config.get("post-hook"):
+        if node.hooks:
             return "it has hooks"
         if node.is_microbatch:
             return "its batches follow the clock"

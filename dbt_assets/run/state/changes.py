@@ -142,11 +142,9 @@ class Changes:
     def _macros(self, node: Node, old: Entry) -> bool:
         if not (changed := self._changed_macros):
             return False
-        hooks = (*node.config.get("pre-hook", ()), *node.config.get("post-hook", ()))
-        text = " ".join([node.code, *(hook["sql"] for hook in hooks)])
         before = old.get("depends_on", {}).get("macros", ())
         return not changed.isdisjoint(
-            (*node.macros, *before, *self._calls.in_text(text, node.package))
+            (*node.macros, *before, *self._calls.in_text(node.code_with_hooks, node.package))
         )
 
     @cached_property

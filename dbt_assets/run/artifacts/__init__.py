@@ -1,4 +1,4 @@
-"""run_results.json, in dbt's published schema."""
+"""What a run leaves in `target/`. This module writes run_results.json, in dbt's schema."""
 
 from collections.abc import Sequence
 from contextlib import suppress

@@ -12,7 +12,7 @@ from dbt_assets.graph.macro_calls import MacroCalls
 from dbt_assets.graph.named import read_selectors
 from dbt_assets.graph.node_dict import SECTIONS, manifest_entry
 from dbt_assets.run.artifacts import encode_json, write_artifact
-from dbt_assets.run.target_folder import TargetFolder
+from dbt_assets.run.artifacts.target_folder import TargetFolder
 from dbt_assets.templating.invocation import Invocation
 
 _COMPILED = ("model", "snapshot", "test", "analysis", "operation", "function")
