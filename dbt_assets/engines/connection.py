@@ -34,9 +34,7 @@ class Connection(ABC):
     in_transaction = False
     broken = False  # set it to have the engine connect again
     is_held = False  # see `holding_commits`
-    lasting_changes = (
-        0  # counts what may have been committed: a retry is safe while it is unchanged
-    )
+    lasting_changes = 0  # what may have been committed: a retry is safe while it is unchanged
 
     @abstractmethod
     def send(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
