@@ -4,6 +4,7 @@ import ast
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from queue import SimpleQueue
 
 import dagster as dg
 import pytest
@@ -88,6 +89,25 @@ def test_copies_for_partitions_are_stored_as_single_events_would_be(project, dag
         )
         assert len(ours) == 41
         assert ours == theirs
+
+
+@pytest.mark.parametrize("kind", [SqliteEventLogStorage, PooledEventLog])
+def test_a_runs_page_gets_each_event_as_it_is_written(project, dagster, tmp_path, kind):
+    project.write({"models/a.sql": "select 1 as id", "tests/t.sql": "from {{ ref('a') }} limit 0"})
+    run_id = dagster.launch().run.run_id
+    page, run = kind(str(tmp_path / "log")), PooledEventLog(str(tmp_path / "log"))
+    shown = SimpleQueue()
+    assert page.get_logs_for_run(run_id) == []
+    page.watch(run_id, None, lambda event, cursor: shown.put(event))
+    try:
+        for event in dagster.instance.all_logs(run_id):
+            run.store_event(event)
+            assert shown.get(timeout=30) == event
+            if event.dagster_event_type == dg.DagsterEventType.ASSET_MATERIALIZATION:
+                run.store_for_partitions(event, ["day"])
+                assert shown.get(timeout=30).dagster_event.partition == "day"
+    finally:
+        page.dispose()
 
 
 def rows_of(storage, query):

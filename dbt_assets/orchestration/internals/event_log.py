@@ -1,6 +1,7 @@
 """A faster writer for Dagster's SQLite event log."""
 
 import json
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -54,9 +55,11 @@ class PooledEventLog(SqliteEventLogStorage):
         is_check = (kind == _TYPES.ASSET_CHECK_EVALUATION and not data.partition) or (
             kind == _TYPES.ASSET_CHECK_EVALUATION_PLANNED and not data.partitions_subset
         )
-        if not (event.run_id and (is_asset or is_check)):
-            return super().store_event(event)
-        return self._store(event, [self._row(event)])
+        if event.run_id and (is_asset or is_check):
+            self._store(event, [self._row(event)])
+        else:
+            super().store_event(event)
+        self._wake_watchers(event.run_id)
 
     def store_for_partitions(self, event: dg.EventLogEntry, partitions: Sequence[str]) -> None:
         """A copy of an unpartitioned materialization for each, serialized only once."""
@@ -67,6 +70,11 @@ class PooledEventLog(SqliteEventLogStorage):
             for key in partitions
         ]
         self._store(event, rows)
+        self._wake_watchers(event.run_id)
+
+    def _wake_watchers(self, run_id: str) -> None:
+        """A run's page watches its file, but an open connection writes to the journal beside it."""
+        os.utime(self.path_for_shard(run_id))
 
     def _row(self, event: dg.EventLogEntry) -> Row:
         row = self._event_to_row(event)
