@@ -21,7 +21,7 @@ from dbt_assets.graph.spec import Spec, parse_selection
 from dbt_assets.project.package import PROJECT_FILE
 from dbt_assets.project.project import ProjectFile, ProjectSpec
 from dbt_assets.run.artifacts.manifest_json import write_manifest
-from dbt_assets.run.load import load, select
+from dbt_assets.run.load import load, selecting
 from dbt_assets.templating.invocation import Invocation
 
 PROJECT_FLAGS = (
@@ -68,7 +68,8 @@ class Request:
 
     def select(self, invocation: Invocation, kinds: Collection[str]) -> set[str]:
         spec, indirect = self._selection(invocation), self.flags["indirect_selection"]
-        return select(invocation, spec, kinds, indirect)
+        selected, nodes = selecting(invocation, indirect)(spec), invocation.manifest.nodes
+        return {unique_id for unique_id in selected if nodes[unique_id].kind in kinds}
 
     def kinds(self, usual: Collection[str], possible: Collection[str] = ()) -> set[str]:
         """The kinds of node that --resource-type and --exclude-resource-type leave."""

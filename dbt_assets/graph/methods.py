@@ -1,10 +1,9 @@
 """What each `method:value` of a selector matches."""
 
-from collections.abc import Callable
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Iterable
 from itertools import accumulate
 from posixpath import normpath
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from dbt_assets.core.errors import ProjectError, one_of
 from dbt_assets.core.node import TESTS, Kind, Node
@@ -14,11 +13,18 @@ Method = Callable[[Node, str], bool]
 _KINDS = get_args(Kind)
 
 
+class Lookup(NamedTuple):
+    """A method that finds a node by any of its words, so that an index can answer it."""
+
+    words: Callable[[Node], Iterable[str]]
+    pattern: Callable[[str], str] = str  # from the value, to match whole words
+
+
 def has_wildcard(value: str) -> bool:
     return any(wildcard in value for wildcard in "*?[")
 
 
-def names_of(node: Node) -> list[str]:
+def _names(node: Node) -> list[str]:
     """What selects the node with no method and no wildcard: its name, and each start of its fqn."""
     if node.kind in ("source", "group"):
         return []
@@ -33,35 +39,36 @@ def _dotted(start: str, part: str) -> str:
     return f"{start}.{part}"
 
 
-def _fqn(node: Node, value: str) -> bool:
-    paths = ".".join(node.fqn), ".".join(node.fqn[1:])  # the package may be left out
-    return node.kind != "source" and any(fnmatchcase(path, value) for path in paths)
+def _fqns(node: Node) -> list[str]:
+    """The package may be left out."""
+    return [] if node.kind == "source" else [".".join(node.fqn), ".".join(node.fqn[1:])]
 
 
-def _path(node: Node, value: str) -> bool:
-    pattern = normpath(value.replace("\\", "/"))
+def _paths(node: Node) -> list[str]:
+    """Its file, the YAML that describes it, and the folders above both."""
     files = node.where.path, node.details.get("patch_path", "").partition("://")[2]
-    return pattern == "." or any(fnmatchcase(f"{file}/", f"{pattern}/*") for file in files)
+    return [path for file in files for path in accumulate(file.split("/"), "{}/{}".format)]
 
 
-def _file(node: Node, value: str) -> bool:
+def _path_pattern(value: str) -> str:
+    pattern = normpath(value.replace("\\", "/"))
+    return "*" if pattern == "." else pattern
+
+
+def _file_names(node: Node) -> list[str]:
     name = node.file.rpartition("/")[2]
-    return fnmatchcase(name, value) or fnmatchcase(name.rpartition(".")[0], value)
+    return [name, name.rpartition(".")[0]]
 
 
-def _source(node: Node, value: str) -> bool:
-    if node.kind != "source":
-        return False
-    pattern = {0: f"*.{value}.*", 1: f"*.{value}"}.get(value.count("."), value)
-    return fnmatchcase(f"{node.package}.{node.label}", pattern)
+def _source_pattern(value: str) -> str:
+    return {0: f"*.{value}.*", 1: f"*.{value}"}.get(value.count("."), value)
 
 
-def _named(kind: str) -> Method:
-    def matches(node: Node, value: str) -> bool:
-        pattern = value if "." in value else f"*.{value}"
-        return node.kind == kind and fnmatchcase(f"{node.package}.{node.name}", pattern)
-
-    return matches
+def _named(kind: str) -> Lookup:
+    return Lookup(
+        lambda node: [f"{node.package}.{node.name}"] if node.kind == kind else [],
+        lambda value: value if "." in value else f"*.{value}",
+    )
 
 
 def _resource_type(node: Node, value: str) -> bool:
@@ -82,9 +89,9 @@ def _test_type(node: Node, value: str) -> bool:
     return _choice(matches, "test_type", value)
 
 
-def _test_name(node: Node, value: str) -> bool:
+def _test_names(node: Node) -> list[str]:
     name = node.details.get("test_metadata", {}).get("name", node.name)
-    return node.kind in TESTS and fnmatchcase(name, value)
+    return [name] if node.kind in TESTS else []
 
 
 def _version(node: Node, value: str) -> bool:
@@ -128,20 +135,22 @@ def _spelled_alike(setting: object, value: str, keys: list[str]) -> bool:
     return str(setting) == value
 
 
-METHODS: dict[str, Method] = {
-    "fqn": _fqn,
-    "path": _path,
-    "file": _file,
-    "source": _source,
-    "test_type": _test_type,
-    "test_name": _test_name,
-    "version": _version,
-    "tag": lambda node, value: any(fnmatchcase(tag, value) for tag in node.tags),
-    "package": lambda node, value: fnmatchcase(node.package, value),
-    "resource_type": _resource_type,
-    "group": lambda node, value: any(
-        fnmatchcase(g, value) for g in as_list(node.config.get("group"))
+BY_NAME = Lookup(_names)
+METHODS: dict[str, Method | Lookup] = {
+    "fqn": Lookup(_fqns),
+    "path": Lookup(_paths, _path_pattern),
+    "file": Lookup(_file_names),
+    "source": Lookup(
+        lambda node: [f"{node.package}.{node.label}"] if node.kind == "source" else [],
+        _source_pattern,
     ),
+    "test_type": _test_type,
+    "test_name": Lookup(_test_names),
+    "version": _version,
+    "tag": Lookup(lambda node: node.tags),
+    "package": Lookup(lambda node: [node.package]),
+    "resource_type": _resource_type,
+    "group": Lookup(lambda node: as_list(node.config.get("group"))),
     "access": lambda node, value: node.kind == "model" and node.config["access"] == value,
     **{k: _named(k) for k in ("exposure", "metric", "semantic_model", "saved_query", "unit_test")},
     "function": _named("function"),

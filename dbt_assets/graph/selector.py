@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from fnmatch import filter as matching_names
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from dbt_assets.core.errors import ProjectError, did_you_mean, one_of
 from dbt_assets.core.manifest import Manifest
 from dbt_assets.core.node import TESTS
 from dbt_assets.graph.dag import Dag
-from dbt_assets.graph.methods import METHODS, Method, config_method, has_wildcard, names_of
+from dbt_assets.graph.methods import BY_NAME, METHODS, Lookup, Method, config_method, has_wildcard
 from dbt_assets.graph.named import NamedSelector, selector_named
 from dbt_assets.graph.spec import EVERYTHING, Combination, Criterion, Indirect, Spec
 
@@ -28,7 +29,8 @@ class Selector:
         self.dag = dag
         self.indirect = indirect
         self.named = dict(named or {})
-        self.methods: dict[str, Method] = dict(METHODS)
+        self.methods: dict[str, Method | Lookup] = dict(METHODS)
+        self._indexes: dict[Lookup, dict[str, list[str]]] = {}
         self.unmatched: list[Criterion] = []
         self._evaluated: dict[str, Selection | None] = {}  # named selectors; None while under way
 
@@ -80,22 +82,25 @@ class Selector:
     def _matching(self, method: str, value: str) -> set[str]:
         if method == "selector":
             return self._named(value)[0]
-        if method == "fqn" and not has_wildcard(value):
-            return set(self._by_name.get(value, ()))
         if (method, value) == ("package", "this"):
             value = self.manifest.root
-        matches = self._method(method)
-        return {key for key, node in self.manifest.nodes.items() if matches(node, value)}
+        matches = BY_NAME if method == "fqn" and not has_wildcard(value) else self._method(method)
+        if not isinstance(matches, Lookup):
+            return {key for key, node in self.manifest.nodes.items() if matches(node, value)}
+        index, pattern = self._index(matches), matches.pattern(value)
+        if not has_wildcard(pattern):
+            return set(index.get(pattern, ()))
+        return {key for word, keys in index.items() if fnmatchcase(word, pattern) for key in keys}
 
-    @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for unique_id, node in self.manifest.nodes.items():
-            for name in names_of(node):
-                index.setdefault(name, []).append(unique_id)
-        return index
+    def _index(self, lookup: Lookup) -> dict[str, list[str]]:
+        if lookup not in self._indexes:
+            index = self._indexes[lookup] = {}
+            for unique_id, node in self.manifest.nodes.items():
+                for word in lookup.words(node):
+                    index.setdefault(word, []).append(unique_id)
+        return self._indexes[lookup]
 
-    def _method(self, name: str) -> Method:
+    def _method(self, name: str) -> Method | Lookup:
         if name.startswith("config."):
             return config_method(name.split(".")[1:])
         if name not in self.methods:

@@ -27,7 +27,7 @@ from dbt_assets.orchestration.settings import (
     reading,
 )
 from dbt_assets.project.project import ProjectSpec
-from dbt_assets.run.load import load, select
+from dbt_assets.run.load import load, selecting
 from dbt_assets.templating.invocation import Invocation
 
 ASSET_KINDS = (*REFABLE, "source", "exposure")
@@ -58,6 +58,7 @@ class DbtProject:
         assets = [n for n in self.nodes.values() if n.kind in ASSET_KINDS and not n.is_ephemeral]
         self.names = Names(assets, self.parsed.project.name, self.settings.key_prefix)
         self.keys = self.names.keys
+        self._select = selecting(self.parsed)
         self.included = self.select(self.settings)
         self.buildable = {
             self.keys[node.unique_id]: node
@@ -72,8 +73,7 @@ class DbtProject:
     def select(self, selection: Selection | AssetRule) -> set[str]:
         named = [f"selector:{selection.selector}"] if selection.selector else []
         try:
-            spec = parse_selection([*selection.select, *named], selection.exclude)
-            return select(self.parsed, spec, {node.kind for node in self.nodes.values()})
+            return self._select(parse_selection([*selection.select, *named], selection.exclude))
         except ProjectError as error:
             error.where = error.where or selection.where
             raise

@@ -1,6 +1,6 @@
 """From a project's folder to an invocation that is ready to run."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 
 from dbt_assets.core.events import Notify
 from dbt_assets.core.garbage import making_lasting_objects
@@ -42,14 +42,17 @@ def load(
     return invocation
 
 
-def select(
-    invocation: Invocation, spec: Spec, kinds: Collection[str], indirect: Indirect = "eager"
-) -> set[str]:
-    nodes, named = invocation.manifest.nodes, read_selectors(invocation.project)
+def selecting(invocation: Invocation, indirect: Indirect = "eager") -> Callable[[Spec], set[str]]:
+    """Keep it for several selections, which then share their indexes."""
+    named = read_selectors(invocation.project)
     selector = Selector(invocation.manifest, invocation.dag, indirect, named)
     selector.methods |= StateMethods(invocation).by_name()
-    selected = {unique_id for unique_id in selector.select(spec) if nodes[unique_id].kind in kinds}
-    for criterion in selector.unmatched:
-        text = f"The selector '{criterion}' matches no enabled node."
-        invocation.warn(text, "NoNodesForSelectionCriteria")
-    return selected
+
+    def select(spec: Spec) -> set[str]:
+        selected = selector.select(spec)
+        while selector.unmatched:
+            text = f"The selector '{selector.unmatched.pop(0)}' matches no enabled node."
+            invocation.warn(text, "NoNodesForSelectionCriteria")
+        return selected
+
+    return select
