@@ -18,6 +18,7 @@ from tests.warehouses.postgres import Postgres
 MOST_RUNS = 3
 SHORT_SECONDS = 5  # a trial is repeated until it has had this long
 SMALLEST = 5
+_Positive = click.FloatRange(0, min_open=True)
 _Folder = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 
 
@@ -25,7 +26,7 @@ _Folder = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 @click.argument("names", nargs=-1)
 @click.option("--list", "only_list", is_flag=True, help="Show the rows and their expected times.")
 @click.option("--saved", is_flag=True, help="Measure nothing: report the rows that are finished.")
-@click.option("--scale", default=1.0, help="Shrink every project, to try the benchmark itself.")
+@click.option("--scale", type=_Positive, default=1.0, help="Shrink every project, to try it out.")
 @click.option("--peers", type=_Folder, help="A virtual environment that has peers.txt installed.")
 @click.option("--work", type=_Folder, default=HERE / ".work", help="For projects and results.")
 @click.option("--again", type=click.Choice(["ours", "peer"]), multiple=True, help="Measure anew.")
@@ -51,11 +52,12 @@ def main(
     results = Results(work / f"results-{scale:g}.json")
     needed = dict.fromkeys(source._replace(step="") for row in rows for source in row.sources)
     lacking = [s for s in needed if not saved and (s.side in again or not results.outcome(s))]
-    peers = peers or work / "peers"
-    sides = {"ours": Ours(Path(sys.executable), work), "peer": Peer(peers / "bin/python", work)}
+    if not peers and any(source.side == "peer" for source in lacking):
+        click.echo(f"Installing the peers in {work / 'peers'}, which takes minutes the first time.")
+        install_peers(work / "peers")
+    python = (peers or work / "peers") / "bin/python"
+    sides = {"ours": Ours(Path(sys.executable), work), "peer": Peer(python, work)}
     for name in {source.side for source in lacking}:
-        if name == "peer":
-            install_peers(peers)
         sides[name].compile_to_bytecode()
 
     failures = []
@@ -72,6 +74,10 @@ def main(
 
     finished = list(filter(results.has, rows))
     click.echo(f"\n{report.tables(results, finished)}")
+    if scale != 1:
+        click.echo(f"Each project had {scale:g} of the size that its row names, or {SMALLEST}.")
+    if kept := [source for source in needed if source not in lacking and results.outcome(source)]:
+        click.echo(f"{len(kept)} of the trials are from an earlier run. See --again.")
     if publish:
         report.publish(results, list(filter(results.has, ROWS)), HERE.parent / "docs/speed.md")
     for row in finished:
@@ -114,7 +120,10 @@ def _measure(name: str, side: Side, scale: float) -> Outcome:
             side.set_up(project, warehouse)
             runs.append(dict(trial.steps(side, size)))
         medians = {step: sorted(run[step] for run in runs)[len(runs) // 2] for step in runs[0]}
-        return Outcome(medians, warehouse.contents() if name in COMPARED else {})
+        tables = warehouse.contents() if name in COMPARED else {}
+    if name in COMPARED and not tables:
+        raise RuntimeError("It built no table to compare.")
+    return Outcome(medians, tables)
 
 
 if __name__ == "__main__":

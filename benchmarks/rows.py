@@ -49,6 +49,19 @@ def _materialize(size: int, target: float) -> Row:
     return _versus(f"materialize-{size}", f"`materialize`, {size:,} models", target)
 
 
+def _command(name: str) -> Row:
+    """Some have little to do in this project, so their rows measure the start-up."""
+    little = {
+        "seed": " of one file",
+        "snapshot": " of one table",
+        "retry": " with nothing to do",
+        "show": " of one model",
+        "clone": " with nothing to do",
+        "deps": " with no packages",
+    }
+    return _versus("commands", f"`{name}`{little.get(name, '')}, 500 models", 3, name)
+
+
 def _growth(shape: str, small: int, large: int, work: str, step: str = "first") -> Row:
     ours, smaller = Source(f"{shape}-{large}", step), Source(f"{shape}-{small}", step)
     name = f"flat:{shape}:{step}".removesuffix(":first")
@@ -77,7 +90,7 @@ ROWS = [
     _versus("large-tables", "Models and a snapshot of 10,000,000 rows", 1),
     _versus("large-tables", "The same after a tenth of the rows change", 1, "repeated"),
     _versus("ui", "One asset of 500 from the UI, launch to success", 3, "launch"),
-    *(_versus("commands", f"`{name}`, 500 models", 3, name) for name in (*COMMANDS, "clean")),
+    *map(_command, (*COMMANDS, "clean")),
     _versus("commands", "`docs generate --no-lineage`, 500 models", 5, "docs"),
     _versus("commands", "`docs generate` with column lineage", 3, "docs with lineage"),
     _growth("build", 500, 5000, "`build`"),

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from abc import ABC, abstractmethod
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -148,7 +149,8 @@ class Peer(Side):
 
 
 def install_peers(environment: Path) -> None:
-    if not (environment / "bin" / "dbt").exists():
-        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
-        install = ["-m", "pip", "install", "--quiet", "--requirement", str(HERE / "peers.txt")]
-        subprocess.run([environment / "bin" / "python", *install], check=True)
+    """With our version of DuckDB. It also completes an installation that was interrupted."""
+    subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+    install = ["-m", "pip", "install", "--quiet", "--requirement", str(HERE / "peers.txt")]
+    same_database = f"duckdb=={version('duckdb')}"
+    subprocess.run([environment / "bin" / "python", *install, same_database], check=True)
