@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import dagster as dg
@@ -52,10 +52,19 @@ class Calendar:
         start, end = (datetime.strptime(key, self._format) for key in (first, last))
         return Window(start.replace(tzinfo=timezone.utc), shift(end, self.grain, 1))
 
+    def windows(self, keys: Iterable[str]) -> list[Window]:
+        """An asset's history may have keys of another calendar, which are left out."""
+        found = []
+        for key in keys:
+            with suppress(ValueError):
+                if self.keys(window := self.window(key, key)) == [key]:
+                    found.append(window)
+        return sorted(found)
+
     def around(self, window: Window) -> Window:
         """The window widened to whole partitions."""
-        touched = periods(window, self.grain)
-        return Window(touched[0].start, touched[-1].end)
+        last = window.end - timedelta.resolution
+        return Window(floor(window.start, self.grain), shift(last, self.grain, 1))
 
     @property
     def history(self) -> Window:
@@ -78,6 +87,18 @@ def joined(windows: Iterable[Window]) -> list[Window]:
         else:
             found.append(window)
     return found
+
+
+def without(windows: Iterable[Window], taken: Iterable[Window]) -> list[Window]:
+    """What is left of the windows."""
+    left, cuts = [], joined(taken)
+    for window in joined(windows):
+        start = window.start
+        for cut in cuts:
+            left.append(Window(start, min(cut.start, window.end)))
+            start = max(start, cut.end)
+        left.append(Window(start, window.end))
+    return [window for window in left if window.start < window.end]
 
 
 def _earliest_ever(start: datetime, memory: Path) -> datetime:

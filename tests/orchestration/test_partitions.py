@@ -7,7 +7,7 @@ import dagster as dg
 import pytest
 
 from dbt_assets.core.errors import ProjectError
-from dbt_assets.core.time import now
+from dbt_assets.core.time import Window, now, shift
 from dbt_assets.orchestration import internals, partitions
 from tests.support.instance import day, key
 
@@ -174,6 +174,36 @@ def test_a_retry_does_not_append_again(project, dagster):
     project.write({"tests/t.sql": "from {{ ref('blind') }} where false"})
     dagster.retry(failed)
     assert ids(project, "blind") == [1]
+
+
+def test_a_retry_does_not_report_a_long_history_again(project, dagster):
+    fill(project, [1])
+    project.write(
+        {
+            "models/blind.sql": APPENDS,
+            "models/broken.sql": "select nothing",
+            "orchestration.yml": f"partitions: {{start: {day(40)}}}",
+        }
+    )
+    failed = dagster.launch(day(3), day(2), succeeds=False)
+    project.write({"models/broken.sql": "select 1 as id"})
+    assert dagster.retry(failed, whole_step=True).partitions("blind") == [day(3), day(2), day(0)]
+    assert dagster.partitions("blind") == green(*range(41))
+
+
+def test_windows_are_subtracted_as_their_hours_would_be():
+    chance, start = random.Random(8), now()
+
+    def windows(spans):
+        return [Window(shift(start, "hour", s.start), shift(start, "hour", s.stop)) for s in spans]
+
+    for _ in range(300):
+        whole, taken = (
+            [range(*sorted(chance.sample(range(20), 2))) for _ in range(chance.randrange(4))]
+            for _ in range(2)
+        )
+        left = windows(range(n, n + 1) for n in set().union(*whole).difference(*taken))
+        assert partitions.without(windows(whole), windows(taken)) == partitions.joined(left)
 
 
 def test_a_retry_runs_the_hook_that_failed(project, dagster):

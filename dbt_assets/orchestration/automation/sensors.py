@@ -14,12 +14,12 @@ import dagster as dg
 from dbt_assets.core.errors import DatabaseError, UnreachableError
 from dbt_assets.core.events import Result
 from dbt_assets.core.node import TESTS, Node
-from dbt_assets.core.time import Window, now
+from dbt_assets.core.time import Window, floor, now
 from dbt_assets.core.values import digest
 from dbt_assets.orchestration.assets.checks import evaluation
 from dbt_assets.orchestration.automation.jobs import GRAPH_JOB, Jobs, Subset
-from dbt_assets.orchestration.internals import RANGE_TAGS
-from dbt_assets.orchestration.partitions import joined
+from dbt_assets.orchestration.internals import RANGE_TAGS, statuses
+from dbt_assets.orchestration.partitions import without
 from dbt_assets.orchestration.settings import Sensor
 from dbt_assets.orchestration.step.loads import CATCH_UP_TAG
 from dbt_assets.run.freshness import FreshnessRun
@@ -144,21 +144,18 @@ class Sensors:
         assert calendar
         if self._is_building(context):
             return dg.SensorResult(skip_reason="The last run has not finished.")
-        *past, current = calendar.keys(calendar.history)
+        present = floor(now(), calendar.grain)
         gaps: dict[Window, list[str]] = {}
         for key, node in project.buildable.items():
             if node.unique_id not in watched or not project.is_partitioned(node):
                 continue
-            keys = [*past, current]
-            found = context.instance.get_status_by_partition(key, keys, calendar.definition) or {}
-            names = {state.name for state in found.values() if state}
-            if "MATERIALIZED" in names and "IN_PROGRESS" not in names:
+            built, failed, running = statuses(context.instance, key, calendar.definition)
+            if without(built, failed) and not running:
                 # A pre-hook would delete what was loaded before the first known partition.
                 merges = node.config["unique_key"] and not node.config["pre-hook"]
                 is_safe = node.is_microbatch or merges
-                first = "" if is_safe else min(k for k, state in found.items() if state)
-                missed = (k for k in past if k >= first and not found.get(k))
-                for gap in joined(calendar.window(k, k) for k in missed):
+                start = calendar.start if is_safe else min(built + failed).start
+                for gap in without([Window(start, present)], built + failed):
                     gaps.setdefault(gap, []).append(node.unique_id)
         requests = []
         for gap, models in sorted(gaps.items()):

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import dagster as dg
 from dagster._core.definitions import data_version
@@ -13,9 +13,11 @@ from dagster._core.events import AssetMaterializationPlannedData, StepMaterializ
 from dagster._core.execution.execute_in_process import core_execute_in_process
 from dagster._core.execution.plan.outputs import StepOutputData, StepOutputHandle
 from dagster._core.storage import tags
+from dagster._core.storage.partition_status_cache import get_and_update_asset_status_cache_value
 from dagster._utils.schedules import is_valid_cron_string
 from dagster._utils.warnings import disable_dagster_warnings
 
+from dbt_assets.core.time import Window, parse_time
 from dbt_assets.orchestration.internals.event_log import PooledEventLog as PooledEventLog
 
 EntityKey = dg.AssetKey | dg.AssetCheckKey
@@ -64,6 +66,33 @@ def as_partial(event_tags: Mapping[str, str]) -> dict[str, str]:
     return {**event_tags, name: event_tags[name] + _PARTIAL}
 
 
+class Statuses(NamedTuple):
+    """A partition that was built may since have failed, or be running again."""
+
+    built: list[Window]
+    failed: list[Window]
+    running: list[Window]
+
+
+def statuses(
+    instance: dg.DagsterInstance, key: dg.AssetKey, calendar: dg.PartitionsDefinition
+) -> Statuses:
+    """As the spans that Dagster keeps. Its public method goes through every partition."""
+    if (found := get_and_update_asset_status_cache_value(instance, key, calendar)) is None:
+        return Statuses([], [], [])
+
+    def spans(subset: Any) -> list[Window]:
+        return [
+            Window(parse_time(w.start), parse_time(w.end)) for w in subset.included_time_windows
+        ]
+
+    return Statuses(
+        spans(found.deserialize_materialized_partition_subsets(calendar)),
+        spans(found.deserialize_failed_partition_subsets(calendar)),
+        spans(found.deserialize_in_progress_partition_subsets(calendar)),
+    )
+
+
 def partial_partitions(instance: dg.DagsterInstance, key: dg.AssetKey) -> set[str]:
     """Those that were last built before they had ended."""
     name, storage = data_version.DATA_VERSION_TAG, instance.event_log_storage
@@ -97,7 +126,7 @@ def report_partitions(
             event_specific_data=data,
             message=event.description,
         )
-        return dg.EventLogEntry(
+        return dg.EventLogEntry(  # type: ignore[no-untyped-call]
             error_info=None,
             level=logging.DEBUG,
             user_message="",

@@ -21,7 +21,7 @@ from dbt_assets.orchestration.settings import Job
 from dbt_assets.orchestration.step.lineage import ColumnLineage
 from dbt_assets.orchestration.step.loads import Loads, check_window_vars
 from dbt_assets.orchestration.step.report import Reporter
-from dbt_assets.orchestration.step.retries import Attempts
+from dbt_assets.orchestration.step.retries import Attempts, Report
 from dbt_assets.run.freshness import FreshnessRun
 from dbt_assets.run.load import load
 from dbt_assets.run.runner import Run
@@ -106,8 +106,7 @@ class Step:
         self.loads = Loads(project, self.assets, context, attempts, self.config["full_refresh"])
 
     def events(self) -> Iterator[Any]:
-        # Dagster has planned these again, and would show them as failed were they not reported.
-        yield from (event for events in self.finished.values() for event in events)
+        yield from self._repeated()
         invocation = self._load()
         lineage = ColumnLineage(invocation, self.project.keys)
         self.cleanup.callback(lineage.close)
@@ -122,6 +121,14 @@ class Step:
                     self._note(event)
                     yield from reporter.report(event)
         yield from internals.step_outputs(self.context, {*reporter.sound, *self.finished})
+
+    def _repeated(self) -> Iterator[Report]:
+        """Dagster has planned these again, and would show them as failed were they not reported."""
+        calendar = self.project.calendar
+        planned = set(calendar.keys(self.loads.requested)) if calendar else set()
+        for *earlier, last in self.finished.values():
+            yield from (event for event in earlier if event.partition in planned)
+            yield last
 
     def _load(self) -> Invocation:
         project, config = self.project, self.config

@@ -11,7 +11,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
-from itertools import dropwhile
 from typing import NamedTuple
 
 import dagster as dg
@@ -23,8 +22,8 @@ from dbt_assets.core.time import Window, floor, parse_time, periods, shift
 from dbt_assets.materializations.build import Build
 from dbt_assets.materializations.dispatch import materialize
 from dbt_assets.materializations.incremental import starts_afresh
-from dbt_assets.orchestration.internals import partial_partitions
-from dbt_assets.orchestration.partitions import Calendar, joined
+from dbt_assets.orchestration.internals import partial_partitions, statuses
+from dbt_assets.orchestration.partitions import Calendar, joined, without
 from dbt_assets.orchestration.project import DbtProject
 from dbt_assets.orchestration.step.appends import Appender
 from dbt_assets.orchestration.step.kinds import (
@@ -183,18 +182,13 @@ class Loads:
         if not (holes or self.is_ordinary):
             return []
         partial = partial_partitions(self._instance, self.project.keys[node.unique_id])
-        return holes + self._windows(partial)
+        return holes + self.calendar.windows(partial)
 
     def _holes(self, node: Node) -> list[Window]:
         """The partitions that have never been built, since the first that has."""
-        built = self._instance.get_materialized_partitions(self.project.keys[node.unique_id])
-        keys = dropwhile(lambda key: key not in built, self.calendar.keys(self.calendar.history))
-        return self._windows(set(keys) - built)
-
-    def _windows(self, keys: set[str]) -> list[Window]:
-        """An asset's history may have keys of another calendar."""
-        calendar = self.calendar
-        return [calendar.window(k, k) for k in calendar.keys(calendar.history) if k in keys]
+        key, calendar = self.project.keys[node.unique_id], self.calendar
+        built = statuses(self._instance, key, calendar.definition).built
+        return without([Window(min(built).start, calendar.history.end)], built) if built else []
 
     def _present(self, build: Build) -> str:
         return self.calendar.key(build.scope.invocation.started_at)

@@ -14,9 +14,10 @@ from dbt_assets.orchestration.internals import (
     as_partial,
     plan_partition,
     report_partitions,
+    statuses,
 )
 from dbt_assets.orchestration.internals.provenance import Provenance
-from dbt_assets.orchestration.partitions import joined
+from dbt_assets.orchestration.partitions import joined, without
 from dbt_assets.orchestration.step import retries
 from dbt_assets.orchestration.step.lineage import ColumnLineage
 from dbt_assets.orchestration.step.loads import Coverage, Loads
@@ -91,7 +92,7 @@ class Reporter:
     ) -> Iterator[dg.AssetMaterialization]:
         spec = self._specs[key]
         tags, message = self._provenance.tags(spec), scrub(result.message or "").partition("\n")[0]
-        partitions = self._partitions(key, result) if spec.partitions_def else [None]
+        partitions: list[Any] = self._partitions(key, result) if spec.partitions_def else [None]
         partial = result.details.get("coverage", Coverage([], [])).partial_from
         if len(partitions) > LONG_HISTORY and not result.failed:
             asked = set(self._loads.calendar.keys(self._loads.requested))
@@ -106,20 +107,17 @@ class Reporter:
             own = as_partial(tags) if partial and partition and partition >= partial else tags
             yield dg.AssetMaterialization(key, message or None, found, partition, own)
 
-    def _partitions(self, key: dg.AssetKey, result: Result) -> list[Any]:
+    def _partitions(self, key: dg.AssetKey, result: Result) -> list[str]:
         """Those asked for, those written to, and any that were missing and no longer are."""
         calendar, requested = self._loads.calendar, self._loads.requested
         coverage = result.details.get("coverage", Coverage([], []))
-        written, complete = (
-            {key for window in windows for key in calendar.keys(window)}
-            for windows in (coverage.written, coverage.complete)
-        )
-        found = written | set(calendar.keys(requested))
-        if (others := sorted(complete - found)) and not result.rebuilt:
-            instance = self._context.instance
-            statuses = instance.get_status_by_partition(key, others, calendar.definition) or {}
-            others = [k for k in others if not (s := statuses.get(k)) or s.name != "MATERIALIZED"]
-        return sorted({*found, *others} - self._failed(result))
+        missing = coverage.complete
+        if missing and not result.rebuilt:
+            known = statuses(self._context.instance, key, calendar.definition)
+            missing = without(missing, without(known.built, known.failed + known.running))
+        windows = requested, *coverage.written, *missing
+        found = {key for window in windows for key in calendar.keys(window)}
+        return sorted(found - self._failed(result))
 
     def _failed(self, result: Result) -> set[str]:
         calendar = self._loads.calendar
