@@ -3,6 +3,7 @@
 import pytest
 
 pytestmark = pytest.mark.engines("duckdb", "postgres")
+REFUSED = object()
 
 
 def load(project, stored, incoming, policy="ignore", header="", exits=0):
@@ -88,3 +89,40 @@ def test_a_contract_may_ask_for_rounding(project):
     project.write({"models/payments.yml": {"models": [model]}})
     load(project, "1.25", "2.25", "append_new_columns")
     assert project.rows("payments", "cast(amount as text)") == [("1.3",), ("2.3",)]
+
+
+@pytest.mark.engines("trino")
+@pytest.mark.parametrize(
+    ("stored", "incoming", "expected"),
+    [
+        ("1", "0.49", REFUSED),
+        ("1", "5000000000", REFUSED),
+        ("1", "'007'", REFUSED),
+        ("1", "'many'", REFUSED),
+        ("1.5", "'1.25'", REFUSED),
+        ("1e0", "9007199254740993", REFUSED),
+        ("1e0", "'9007199254740993'", REFUSED),
+        ("cast(1 as decimal(20, 1))", "'1234567890123456.78'", REFUSED),
+        ("cast(1 as real)", "0.123456789e0", REFUSED),
+        ("cast(1 as real)", "1234567.891", REFUSED),
+        ("current_date", "timestamp '2024-01-01 10:00'", REFUSED),
+        ("current_date", "'2024-01-01 10:00'", REFUSED),
+        ("timestamp '2024-01-01'", "'2024-01-01 10:00:00+02:00'", REFUSED),
+        ("array[1]", "array[1.5]", REFUSED),
+        ("true", "2", REFUSED),
+        ("1", "2.0", "2"),
+        ("current_date", "cast(null as varchar)", None),
+        ("cast(1 as bigint)", "'9007199254740993'", "9007199254740993"),
+        ("1e0", "0.1", "1.0E-1"),
+        ("1.25", "'1.5'", "1.50"),
+        ("current_date", "timestamp '2024-01-01'", "2024-01-01"),
+        ("timestamp '2023-01-01'", "'2024-01-01'", "2024-01-01 00:00:00.000000"),
+        ("'a'", "'abc'", "abc"),
+    ],
+)
+def test_trinos_values_survive_or_are_refused(project, stored, incoming, expected):
+    if expected is REFUSED:
+        assert "amount holds" in load(project, stored, incoming, exits=1)
+    else:
+        load(project, stored, incoming)
+        assert project.rows("payments", "id, cast(amount as varchar)")[1] == (2, expected)

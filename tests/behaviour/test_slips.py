@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.engines("duckdb", "postgres")
+pytestmark = pytest.mark.engines("duckdb", "postgres", "trino")
 MERGED = "materialized='incremental', incremental_strategy='merge', unique_key='id'"
 
 
