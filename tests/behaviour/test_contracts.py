@@ -90,16 +90,16 @@ def test_a_table_with_a_contract_can_read_its_old_rows(project):
     assert project.rows("orders") == [(1,), (2,)]
 
 
-@pytest.mark.engines("postgres")
+@pytest.mark.engines("postgres", "trino")
 def test_every_increment_gets_the_contracts_scale(project):
-    price = {"name": "price", "data_type": "numeric(10,2)"}
+    price = {"name": "price", "data_type": "decimal(10,2)"}
     contracted(project, "select 1.256 as price", [price], "incremental")
     project.run("run")
     project.run("run")
-    assert project.rows("orders", "cast(price as text)") == [("1.26",), ("1.26",)]
+    assert project.rows("orders", "cast(price as varchar)") == [("1.26",), ("1.26",)]
 
 
-@pytest.mark.engines("duckdb")
+@pytest.mark.engines("duckdb", "trino")
 def test_constraints_on_a_view_bring_a_warning(project):
     contracted(project, "select 1 as id", [ID | {"constraints": [{"type": "unique"}]}], "view")
     assert "Only a table can have constraints" in project.run("run").output

@@ -108,7 +108,7 @@ def test_hooks_see_the_new_rows(project):
     assert project.rows("s") == [(2,)]
 
 
-@pytest.mark.engines("duckdb")
+@pytest.mark.engines("duckdb", "trino")
 def test_seed_empty_makes_typed_tables_without_rows(project):
     project.write({"seeds/s.csv": "day\n2024-01-02\n"})
     project.run("seed", "--empty")

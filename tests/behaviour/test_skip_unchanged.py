@@ -205,7 +205,7 @@ def test_a_sources_test_is_recorded_in_a_schema_that_the_project_builds(project)
     assert list(project.relations()) == ["raw_events"]
 
 
-@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.engines("duckdb", "postgres", "trino")
 def test_any_change_to_a_value_or_type_is_a_change(project):
     project.write({"models/copied.sql": TABLE + "select * from {{ source('raw', 'events') }}"})
     wide = "a decimal(38,0), b text, c text"

@@ -244,7 +244,7 @@ def test_nothing_takes_over_a_snapshots_table(project, files):
     assert current(project) == [(1, "free")]
 
 
-@pytest.mark.engines("duckdb", "postgres", "sqlserver", "babelfish")
+@pytest.mark.engines("duckdb", "postgres", "sqlserver", "babelfish", "trino")
 def test_a_model_of_a_renamed_snapshot_does_not_take_its_old_table(project):
     write_snapshot(project, TIMESTAMP)
     record(project, (1, "free", JAN))
@@ -299,7 +299,7 @@ def test_dbts_table_is_replaced_only_if_its_versions_are_kept(project, updated_a
     assert project.rows("history", "updated_at") == [(JAN,)]
 
 
-@pytest.mark.engines("duckdb", "postgres", "sqlserver", "babelfish")
+@pytest.mark.engines("duckdb", "postgres", "sqlserver", "babelfish", "trino")
 def test_a_copy_outlives_its_snapshot_and_can_stop_reading_it(project):
     table = "{{ config(materialized='table') }} select "
     project.write({"models/latest.sql": table + "* from {{ ref('history') }}"})
@@ -313,7 +313,7 @@ def test_a_copy_outlives_its_snapshot_and_can_stop_reading_it(project):
     assert project.rows("latest") == [(2,)]
 
 
-@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.engines("duckdb", "postgres", "trino")
 def test_an_ordinary_table_with_a_snapshots_shape_is_replaced(project):
     times = ", ".join(f"cast('2024-01-01' as date) as {name}" for name in "abc")
     for columns in (f"1 as id, 'new' as status, {times}", "2 as id"):
@@ -322,7 +322,7 @@ def test_an_ordinary_table_with_a_snapshots_shape_is_replaced(project):
     assert project.rows("orders") == [(2,)]
 
 
-@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.engines("duckdb", "postgres", "trino")
 def test_a_column_that_was_blank_takes_the_type_of_its_first_values(project):
     write_snapshot(project, TIMESTAMP)
     record(project, (1, None, JAN), columns="id int, tier int, updated_at timestamp")
@@ -330,7 +330,7 @@ def test_a_column_that_was_blank_takes_the_type_of_its_first_values(project):
     assert current(project) == [(1, "pro")]
 
 
-@pytest.mark.engines("duckdb", "postgres")
+@pytest.mark.engines("duckdb", "postgres", "trino")
 def test_whole_numbers_that_share_their_low_bits_are_other_keys(project):
     write_snapshot(project, TIMESTAMP)
     keys = (None, -(2**63), -65, -1, 0, 63, 64, 2**63 - 1)
