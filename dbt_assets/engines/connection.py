@@ -19,6 +19,7 @@ from dbt_assets.engines.views import OwnViews
 _TRANSACTION_CONTROL = re.compile(r"\s*(begin|commit|rollback)(?:\s+transaction)?[\s;]*", re.I)
 _ENDS_IN_COMMIT = re.compile(r"[;\n][ \t]*commit(?:\s+transaction)?[\s;]*$", re.I)
 _MAY_WRITE = re.compile(r"^(?!\s*(select|with)\b)|\b(into|update|delete|merge)\b|;\s*\S", re.I)
+_CHANGES_SETTINGS = re.compile(r"(?:\s|--.*\n|/\*(?:[^*]|\*(?!/))*\*/)*(?:set|reset|use)\s", re.I)
 BEFORE_SENDING: ContextVar[Callable[[str], str]] = ContextVar("before_sending", default=str)
 """What this thread's statements pass through on their way to the database."""
 
@@ -34,6 +35,7 @@ class Connection(ABC):
     in_transaction = False
     broken = False  # set it to have the engine connect again
     is_held = False  # see `holding_commits`
+    has_own_settings = False  # a statement may have changed the profile's
     lasting_changes = 0  # what may have been committed: a retry is safe while it is unchanged
 
     @abstractmethod
@@ -72,6 +74,7 @@ class Connection(ABC):
             return Reply()
         if self.is_held:
             sql = self._without_commit(sql)
+        self.has_own_settings |= any(map(_CHANGES_SETTINGS.match, sql.split(";")))
         commits = _ENDS_IN_COMMIT.search(sql.rstrip()[-40:])
         if commits or (not self.in_transaction and (not fetch or may_write(sql))):
             self.lasting_changes += 1

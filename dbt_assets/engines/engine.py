@@ -79,6 +79,12 @@ class Engine(ABC):
             self._connections[thread] = self.connect()
         return self._connections[thread]
 
+    def reset_session(self) -> None:
+        """Give this thread the profile's settings again, if a hook or header has changed them."""
+        thread = threading.get_ident()
+        if thread in self._connections and self._connections[thread].has_own_settings:
+            self._connections.pop(thread).close()
+
     def cancel(self) -> None:
         for connection in list(self._connections.values()):
             connection.cancel()

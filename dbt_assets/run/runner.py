@@ -125,6 +125,7 @@ class Run:
             cause = f"{self._nodes[blocker].label} failed" if blocker else "the run was cancelled"
             self._report(Result(node=node, status="skipped", message=f"Skipped because {cause}."))
             return blocker
+        self.invocation.engine.reset_session()
         result = self._run(self.task, node)
         if result.failed and self.invocation.options.fail_fast and not self._stopped_by:
             self._stopped_by = unique_id
