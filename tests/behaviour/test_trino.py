@@ -326,6 +326,25 @@ def test_session_properties_and_hooks_of_several_statements(project):
     assert project.query(f"{routine} select f(0);") == [(2,)]
 
 
+@pytest.mark.parametrize(
+    "wrong",
+    [{"database": "icebrg"}, *({"session_properties": {key: 1}} for key in ("x", "hive.x"))],
+)
+def test_a_setting_that_the_server_refuses_is_pointed_at(project, wrong):
+    project.configure_target(**wrong)
+    [key] = wrong
+    output = project.run("debug", exits=1).output
+    lines = enumerate(project.read("profiles.yml").splitlines(), 1)
+    [line] = (number for number, text in lines if text.strip().startswith(f"{key}:"))
+    assert f"profiles.yml:{line}: " in output and f"Correct `{key}`" in output
+
+
+def test_a_seeds_bad_value_is_shown_at_its_line(project):
+    project.configure({"seeds": {"+column_types": {"day": "date"}}})
+    project.write({"seeds/s.csv": "id,day\n1,2024-01-02\n2,\n3,soon\n"})
+    assert "seeds/s.csv:4" in project.run("seed", exits=1).output
+
+
 def test_a_seed_keeps_microseconds(project):
     project.configure({"seeds": {"+column_types": {"b": "timestamp", "c": "varchar(1)"}}})
     project.write({"seeds/s.csv": "a,b,c\n" + "2024-01-02T03:04:05.123456," * 2 + "long\n"})

@@ -15,7 +15,10 @@ TARGET = {"type": "trino", "host": "127.0.0.1", "user": "dbt", "catalog": "icebe
         ({"method": "ldap"}, "needs `password`"),
         ({"method": "jwt", "jwt_token": "abc.def.42", "http_scheme": "http"}, "Use one of: https"),
         ({"timezone": "Mars/Olympus"}, "no time zone"),
-        ({"retries": 0}, "Check that the server is up"),
+        ({"method": "ldap", "password": "hunter2", "host": "http://127.0.0.1"}, "cannot start"),
+        ({"retries": 0}, "] Connection refused\n"),
+        ({"http_headers": {"X-Trino-User": "jo"}}, "reserved HTTP header X-Trino-User"),
+        ({"user": "日本"}, "can't encode"),
     ],
 )
 def test_a_target_that_cannot_work_is_explained(project, settings, says):

@@ -93,4 +93,4 @@ class _Checkup:
 
 def _connect(engine: Engine) -> object:
     with closing(engine):
-        return engine.connection.query("select 1 as id")
+        return engine.connection.schemas(engine.database)

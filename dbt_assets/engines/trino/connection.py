@@ -23,6 +23,7 @@ from dbt_assets.engines.views import OwnViews
 if TYPE_CHECKING:
     from dbt_assets.engines.trino.engine import Trino
 
+_NETWORK_FAULT = re.compile(r"\[(?:Errno|SSL)[^\]]*\][^'\"(]*[^'\"( ]")
 _PASSING_FAULTS = ("CLUSTER_OUT_OF_MEMORY", "NO_NODES_AVAILABLE", "SERVER_STARTING_UP")
 
 
@@ -50,7 +51,7 @@ class TrinoConnection(ServerConnection):
             try:
                 with closing(self.driver.cursor()) as self._cursor:
                     reply = self._run(self._cursor, statement + marks, fetch, limit)
-            except (self.driver_error, HttpError, OSError) as error:
+            except (self.driver_error, HttpError, OSError, ValueError) as error:
                 for lease in leases:
                     lease.has_lost_a_statement |= not getattr(error, "error_name", None)
                 problem = self.explain(error)
@@ -72,17 +73,28 @@ class TrinoConnection(ServerConnection):
         return Reply(message, count, [c.name for c in cursor.description], list(map(tuple, rows)))
 
     def explain(self, error: Any) -> DatabaseError:
+        settings, where = self.engine.settings, self.engine.target.settings.where
         if name := getattr(error, "error_name", None):
             kind = (
                 _MissingError if name in ("SCHEMA_NOT_FOUND", "TABLE_NOT_FOUND") else DatabaseError
             )
             problem = kind(re.sub(r"^line \d+:\d+: ", "", error.message))
             problem.transient = name in _PASSING_FAULTS
+            if key := self._setting_at_fault(name, problem.cause.lower()):
+                problem.where, problem.fix = where(key), f"Correct `{key}` in this target."
             return problem
         if self._has_answered:
             return DatabaseError(f"Trino stopped answering, and may yet finish the work: {error}")
-        fix = "Check that the server is up, and the target's settings."
-        return UnreachableError(str(error), self.engine.target.settings.where(), fix)
+        why = found[0] if (found := _NETWORK_FAULT.search(str(error))) else error
+        cause = f"Could not connect to Trino at {settings.host}, port {settings.port}: {why}"
+        fix = "Check that the server is up, and the target's address, `http_scheme` and login."
+        return UnreachableError(cause, where(), fix)
+
+    def _setting_at_fault(self, fault: str, message: str) -> str | None:
+        if fault == "CATALOG_NOT_FOUND" and f"'{self.engine.database.lower()}'" in message:
+            return "catalog" if "catalog" in self.engine.target.settings else "database"
+        is_property = fault == "INVALID_SESSION_PROPERTY" or message.startswith("session property")
+        return "session_properties" if is_property and not self.has_own_settings else None
 
     def cancel(self) -> None:
         self._cancelled.set()

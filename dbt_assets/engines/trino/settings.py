@@ -54,6 +54,9 @@ def settings_of(target: Target) -> TrinoSettings:
     if settings.http_scheme not in (None, *schemes):
         cause = f"`http_scheme` cannot be '{settings.http_scheme}' with `method: {method}`."
         raise ProjectError(cause, where("http_scheme"), one_of(schemes))
+    if method != "none" and settings.host.lower().startswith("http://"):
+        cause = f"`host` cannot start with http:// with `method: {method}`."
+        raise ProjectError(cause, where("host"), "Give only the server's name.")
     try:
         ZoneInfo(settings.timezone or "UTC")
     except (KeyError, ValueError):

@@ -51,7 +51,8 @@ class SeedFile(Struct, frozen=True):
     def refusal(self, table: SeedTable, error: DatabaseError) -> Exception:
         """The database's error on loading, at the line of the value that it quotes."""
         quoted = set(re.findall(r"""["']([^"'\n]+)["']""", error.cause))
-        where = self._line_with(quoted, table.layout)
+        last = error.cause.partition(": ")[2]  # some give it bare, after a colon
+        where = self._line_with({*quoted, last} - {""}, table.layout)
         return ProjectError(error.cause, where, "Mend the value, or change `column_types`.")
 
     def _line_with(self, values: Collection[str], layout: Layout) -> Location:
