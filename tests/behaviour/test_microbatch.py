@@ -36,6 +36,22 @@ def test_a_window_rebuilds_exactly_its_batches(project, readings, filtered):
     assert project.rows("readings", "reading") == [(1,), (3,), (20,)]
 
 
+def test_this_has_its_own_name_and_the_earlier_batches_in_a_fresh_build(project, readings):
+    readings("1", "2", "3")
+    earlier = """
+        {% if is_incremental() and execute %}
+            (select count(*) from {{ this }})
+            + (select count(*) from {{ this.schema }}.{{ this.name }})
+            + {{ run_query('select count(*) as n from ' ~ this)[0][0] }}
+        {% else %} 0 {% endif %}"""
+    columns = "'{{ this.name }}' as model, cast(" + earlier + " as int) as {{ this.name }}_before"
+    project.write({"models/readings.sql": MODEL.replace("read_at,", f"read_at, {columns},")})
+    for flags in ([], ["--full-refresh"]):
+        project.run("run", *THREE_DAYS, *flags)
+        found = project.rows("readings", "model, readings_before")
+        assert found == [("readings", 0), ("readings", 3), ("readings", 6)]
+
+
 def test_a_bad_batch_keeps_its_old_rows_and_the_others_are_built(project, readings):
     readings("1", "2", "3")
     project.run("run", *THREE_DAYS)

@@ -27,6 +27,7 @@ from dbt_assets.materializations.incremental.batch_windows import (
     missed_windows,
     refuse_partial_refresh,
 )
+from dbt_assets.materializations.incremental.redirect import redirecting
 from dbt_assets.materializations.retries import with_retries
 
 ERRORS_SHOWN = 3
@@ -82,9 +83,15 @@ class _Batches:
         self.rows = 0
 
     def build(self, window: Window, may_shrink: bool) -> None:
-        """Pre-hooks stand or fall with the first batch, so a failure undoes what they delete."""
         model, exists = self.model, self.has_begun or not self.afresh
-        batch = batch_build(model, window, this=self.target, is_incremental=lambda: exists)
+        batch = batch_build(model, window, is_incremental=lambda: exists)
+        with redirecting(batch.relation, self.target if exists else batch.relation):
+            self.rows += self._commit(batch, window, exists, may_shrink)
+        self.has_begun = True
+
+    def _commit(self, batch: Build, window: Window, exists: bool, may_shrink: bool) -> int:
+        """Pre-hooks stand or fall with the first batch, so a failure undoes what they delete."""
+        model = self.model
         batch.scope.main_statements = model.scope.main_statements = []
         model.scope.compiled_code = sql = batch.sql
         with batch.connection.transaction():
@@ -92,9 +99,7 @@ class _Batches:
                 batch_build(model, window).run_hooks("pre-hook", inside_transaction=True)
                 batch.connection.begin()
                 batch.check_contract()
-            rows = self._store(batch, batch.stage(sql), window, exists, may_shrink)
-        self.has_begun = True
-        self.rows += rows
+            return self._store(batch, batch.stage(sql), window, exists, may_shrink)
 
     def _store(
         self, batch: Build, staged: Relation, window: Window, exists: bool, may_shrink: bool
