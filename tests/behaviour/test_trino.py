@@ -203,6 +203,22 @@ def test_a_refused_increment_leaves_no_working_table(project):
     assert project.relations() == {"stock": "table"}
 
 
+@pytest.mark.parametrize("on_change", ["ignore", "sync_all_columns"])
+def test_a_rows_fields_are_not_swapped(project, on_change):
+    config = f"{{{{ config(materialized='incremental', on_schema_change='{on_change}') }}}}"
+    for fields, exits in (
+        ('lat decimal(3, 1), "Lon" bigint', 0),
+        ("lat decimal(3, 1), lon int", 0),
+        ("lon decimal(3, 1), lat int", 1),
+    ):
+        query = f"select array[cast(row(1, 2) as row({fields}))] as route"
+        project.write({"models/trips.sql": config + query})
+        output = project.run("run", exits=exits).output
+    assert "fields of the column route would be mixed up" in output
+    assert project.rows("trips", "route[1].lat, route[1].lon") == [(1, 2), (1, 2)]
+    assert project.relations() == {"trips": "table"}
+
+
 def test_runs_take_turns(project):
     project.write({"models/numbers.sql": NEXT_NUMBER})
     runs = [Run(project.load(), {"model.shop.numbers"}) for _ in range(3)]

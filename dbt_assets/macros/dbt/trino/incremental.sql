@@ -63,6 +63,22 @@ delete from {{ target }} where ({{ conditions | join(') and (') }})
 {%- endmacro %}
 
 
+{# A row is cast field by field, whatever their names, so values that swap fields survive a cast. #}
+{% macro trino__changes_when_cast(column, data_type) -%}
+    {%- set fields = modules.re.compile('[(,] ?"?([^(),"]+?)"? \\w+(?=[(,)])').findall -%}
+    {%- set given, stored = fields(column.data_type | lower), fields(data_type | lower) -%}
+    {%- for name in given if given | length == stored | length -%}
+        {%- if name in stored and name != stored[loop.index0] -%}
+            {{ exceptions.raise_compiler_error(
+                'The fields of the column ' ~ column.name ~ ' would be mixed up: ' ~ column.data_type
+                ~ ' cannot be stored as ' ~ data_type ~ '. Build the row with its fields in the order of the table.'
+            ) }}
+        {%- endif -%}
+    {%- endfor -%}
+    {{ default__changes_when_cast(column, data_type) }}
+{%- endmacro %}
+
+
 {# With `is not distinct from` alone, a join compares every pair of rows. #}
 {% macro trino__null_safe_equals(left, right, data_type) -%}
     ({{ trino_joinable(left, data_type) }} = {{ trino_joinable(right, data_type) }} and {{ left }} is not distinct from {{ right }})
