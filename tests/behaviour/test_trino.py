@@ -219,6 +219,20 @@ def test_a_rows_fields_are_not_swapped(project, on_change):
     assert project.relations() == {"trips": "table"}
 
 
+def test_a_snapshot_sees_a_null_inside_an_array_change_and_nan_stay(project):
+    for second in ("null", "2"):
+        project.write(
+            {
+                "snapshots/history.sql": "{% snapshot history %}{{ config(unique_key='id',"
+                " strategy='check', check_cols='all') }} select * from (values"
+                f" (1, array[1, {second}], 0e0), (2, array[null], nan())) as t (id, tags, score)"
+                "{% endsnapshot %}"
+            }
+        )
+        project.run("snapshot")
+    assert project.rows("history", "id") == [(1,), (1,), (2,)]
+
+
 def test_runs_take_turns(project):
     project.write({"models/numbers.sql": NEXT_NUMBER})
     runs = [Run(project.load(), {"model.shop.numbers"}) for _ in range(3)]

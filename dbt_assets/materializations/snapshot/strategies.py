@@ -97,8 +97,5 @@ def differs(build: Build, columns: Columns, expressions: Sequence[str]) -> str:
         if (column := columns.named(expression)) and column.data_type.lower() == "json":
             text = build.macro("dbt.type_string")  # PostgreSQL's json has no `<>`
             old, new = f"cast({old} as {text})", f"cast({new} as {text})"
-        conditions.append(
-            f"{old} <> {new} or ({old} is null and {new} is not null)"
-            f" or ({old} is not null and {new} is null)"
-        )
+        conditions.append(build.macro("snapshot_values_differ", old, new))
     return "\n        or ".join(conditions)

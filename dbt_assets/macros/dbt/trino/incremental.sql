@@ -58,6 +58,10 @@ values (DBT_INTERNAL_SOURCE.{{ insert_cols | join(', DBT_INTERNAL_SOURCE.') }})
 {%- endmacro %}
 
 
+{# With `<>`, a NULL inside an array, map or row hides a change, and NaN is always one. #}
+{% macro trino__snapshot_values_differ(old, new) %}({{ old }}) is distinct from ({{ new }}){% endmacro %}
+
+
 {% macro trino__get_delete_sql(target, conditions) -%}
 delete from {{ target }} where ({{ conditions | join(') and (') }})
 {%- endmacro %}

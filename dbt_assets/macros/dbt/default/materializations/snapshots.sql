@@ -269,3 +269,8 @@ where stored.{{ scd_id }} is not null
 {% macro default__comment_on_column_sql(relation, column, text) -%}
     comment on column {{ relation.render() }}.{{ adapter.quote(column) }} is {{ text_literal(text) }}
 {%- endmacro %}
+
+
+{% macro default__snapshot_values_differ(old, new) -%}
+    {{ old }} <> {{ new }} or ({{ old }} is null and {{ new }} is not null) or ({{ old }} is not null and {{ new }} is null)
+{%- endmacro %}
