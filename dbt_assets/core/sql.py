@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
+QUOTED_OR_COMMENT = r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/"""
 _BLANK = r"(?:\s|--[^\n]*(?:\n|$)|/\*(?:[^*]|\*(?!/))*\*/)*"
 _WITH = re.compile(rf"{_BLANK}with\b(?:{_BLANK}recursive\b)?", re.IGNORECASE)
 _NAME_HINT = re.compile(rf"/\*as:([0-9a-f]*)\*/(?={_BLANK}(\w+|.?))", re.DOTALL)
-_QUOTED_OR_MARK = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|%s|\?""", re.DOTALL)
+_QUOTED_OR_MARK = re.compile(rf"{QUOTED_OR_COMMENT}|%s|\?", re.DOTALL)
 _AFTER_A_TABLE = re.compile(
     r"|[,;)]|anti|asof|cross|except|fetch|for|full|group|having|inner|intersect|join|left|limit"
     r"|natural|offset|on|order|outer|pivot|positional|qualify|right|semi|tablesample|union|unpivot"
@@ -15,7 +16,7 @@ _AFTER_A_TABLE = re.compile(
     re.IGNORECASE,
 )
 _ONLY_COMMENTS = re.compile(r"""(?:\s|--[^\n'"]*(?:\n|\Z)|/\*[^*]*\*/)*""")
-_NOT_CODE = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|(\$\w*\$).*?\1""", re.DOTALL)
+_NOT_CODE = re.compile(rf"{QUOTED_OR_COMMENT}|(\$\w*\$).*?\1", re.DOTALL)
 # T-SQL needs no semicolons, so a line of its own is enough.
 _COMMIT = re.compile(r";\s*commit\b|^[ \t]*commit(\s+(work|tran\w*))?\s*(;|$)", re.I | re.M)
 _END = re.compile(r"(^|;)\s*end(\s+(work|transaction))?\s*(;|$)", re.IGNORECASE)

@@ -68,6 +68,9 @@ class Build:
         self.scope.write(sql)
         return self.connection.execute(sql, fetch)
 
+    def count_rows(self, relation: Relation) -> int:
+        return int(self.connection.query(self.macro("row_count_sql", relation))[0][0])
+
     def success(self, reply: Reply, **fields: Any) -> Result:
         message, count = reply.message, reply.rows_affected
         return Result(

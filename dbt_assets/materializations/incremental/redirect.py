@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dbt_assets.core.relation import Relation
+from dbt_assets.core.sql import QUOTED_OR_COMMENT
 from dbt_assets.engines.connection import BEFORE_SENDING
-
-_QUOTED_OR_COMMENT = r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/"""
 
 
 @contextmanager
@@ -18,7 +17,7 @@ def redirecting(table: Relation, to: Relation) -> Iterator[None]:
     """Meanwhile, this thread's statements reach `to` wherever they name `table` with its schema."""
     database, schema, name = map(_spellings, (table.database, table.schema, table.identifier))
     mention = rf'(?<![\w."\]])(?P<table>(?:{database}\.)?{schema}\.{name})(?!\w)'
-    pattern, outer = re.compile(f"{mention}|{_QUOTED_OR_COMMENT}", re.DOTALL), BEFORE_SENDING.get()
+    pattern, outer = re.compile(f"{mention}|{QUOTED_OR_COMMENT}", re.DOTALL), BEFORE_SENDING.get()
 
     def redirected(sql: str) -> str:
         return outer(pattern.sub(lambda found: to.render() if found["table"] else found[0], sql))

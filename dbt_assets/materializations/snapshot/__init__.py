@@ -109,7 +109,7 @@ def _adds_up(build: Build, plan: Plan, live: int, changes: Relation, source: Rel
     if flag := plan.meta.get("dbt_is_deleted"):
         opens += f" and {flag} = 'False'"
     opened, closed = count_rows_where(build, changes, [opens, "dbt_change_type <> 'insert'"])
-    return live + opened - closed == count_rows_where(build, source, ["1 = 1"])[0]
+    return live + opened - closed == build.count_rows(source)
 
 
 def _stage_source(build: Build, sql: str) -> Relation:

@@ -26,14 +26,14 @@ class Appender:
         own = build.engine.relation_of(build.node).render()
         if any(own in sql for sql in (build.sql, *build.scope.templates_statements)):
             return staged
-        self._size = self._count(staged)
+        self._size = build.count_rows(staged)
         if not self._is_repeat:
             return staged
         times = [column for column in columns if kind_of(column) in TIMES]
         query = build.macro("rows_not_stored_sql", staged, target, columns, times)
         new = build.stage(query, "__dbt_new")
         build.connection.drop(staged)
-        stored = self._size - self._count(new)
+        stored = self._size - build.count_rows(new)
         if stored and self._last_size not in (None, stored):
             cause = f"This partition's last load gave {self._last_size} row(s), and the table has"
             cause += f" {stored} of this one's. They may be repeats or new. Nothing was changed."
@@ -50,8 +50,5 @@ class Appender:
     def size(self, is_first: bool) -> int | None:
         """How many rows the load gave, if the next would give them again."""
         if is_first and "macro.dbt.is_incremental" not in self._build.node.macros:
-            return self._count(self._build.relation)
+            return self._build.count_rows(self._build.relation)
         return self._size
-
-    def _count(self, rows: Relation) -> int:
-        return int(self._build.connection.query(self._build.macro("row_count_sql", rows))[0][0])

@@ -277,5 +277,4 @@ def _measure(build: Build, result: Result) -> None:
         if is_all_new and result.rows_affected:
             result.details["row_count"] = result.rows_affected
         elif relation.is_table:
-            query = build.macro("row_count_sql", relation)
-            [(result.details["row_count"],)] = build.connection.query(query)
+            result.details["row_count"] = build.count_rows(relation)

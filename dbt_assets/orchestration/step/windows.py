@@ -39,7 +39,7 @@ class WindowGuard:
         build = self._build
         if not (self._hooks or self._can_undo):  # the query gives only some of the rows that stay
             return
-        total = self._total(build.relation)
+        total = build.count_rows(build.relation)
 
         def check(after: Relation) -> None:
             columns = self._deleted_by()
@@ -49,7 +49,7 @@ class WindowGuard:
                 for start in self._shrunk(self._before[column], self._count(after, column))
                 if not (asked and asked.start <= start < asked.end)
             ]
-            if lost or (not columns and self._total(after) < total):
+            if lost or (not columns and build.count_rows(after) < total):
                 raise self._loss(lost, start_var)
 
         self._judge(check)
@@ -101,9 +101,6 @@ class WindowGuard:
     def _count(self, rows: Relation, column: str) -> dict[datetime, int]:
         query = self._build.macro("rows_per_period_sql", rows, column, self._calendar.grain)
         return {parse_time(start): count for start, count in self._build.connection.query(query)}
-
-    def _total(self, rows: Relation) -> int:
-        return int(self._build.connection.query(self._build.macro("row_count_sql", rows))[0][0])
 
     def _loss(self, lost: list[datetime], start_var: str) -> DataError:
         calendar = self._calendar
