@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from dbt_assets.engines.connection import Reply
+from dbt_assets.templating.values import typed_rows
 
 
 class Response:
@@ -38,7 +39,9 @@ class StatementResult:
 
     @property
     def data(self) -> list[tuple[Any, ...]]:
-        return [tuple(row) for row in self.table.rows]
+        if "table" in vars(self):  # `store_result` may have given one
+            return [tuple(row) for row in self.table.rows]
+        return typed_rows(self.rows, len(self._reply.columns))[1]
 
     def get(self, name: str, default: Any = None) -> Any:
         return getattr(self, name) if name in self.keys() else default

@@ -1,14 +1,14 @@
 """Query results as the agate tables that macros expect. Importing agate is slow: do it late."""
 
-import json
-from collections.abc import Sequence
-from datetime import date, datetime
-from decimal import Decimal
+from collections.abc import Callable, Sequence
+from datetime import date
+from functools import cache, partial
 from typing import Any
 
 import agate
 
 from dbt_assets.core.seed_types.column import SeedColumn
+from dbt_assets.templating.values import Rows, as_text, typed_rows
 
 
 class Integer(agate.data_types.DataType):  # type: ignore[misc]
@@ -21,27 +21,28 @@ class Integer(agate.data_types.DataType):  # type: ignore[misc]
 
 class Text(agate.Text):  # type: ignore[misc]
     def cast(self, value: Any) -> str | None:
-        if isinstance(value, (dict, list, tuple)):
-            return json.dumps(value, default=str)
-        return None if value is None else str(value)
+        return as_text(value)
 
 
-_TYPES: list[tuple[set[type], Any]] = [
-    ({int}, Integer()),
-    ({int, float, Decimal}, agate.Number()),
-    ({bool}, agate.Boolean()),
-    ({date}, agate.Date()),
-    ({datetime}, agate.DateTime()),
-]
-_TEXT = Text(cast_nulls=False)
+_TYPES: dict[str, Callable[[], Any]] = {
+    "integer": Integer,
+    "number": agate.Number,
+    "boolean": agate.Boolean,
+    "date": agate.Date,
+    "datetime": agate.DateTime,
+    "text": partial(Text, cast_nulls=False),
+}
 
 
-def agate_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Any:
-    types = []
-    for position in range(len(columns)):
-        held = {type(row[position]) for row in rows} - {type(None)}
-        types.append(next((found for holds, found in _TYPES if held <= holds), _TEXT))
-    return agate.Table(rows, agate.utils.deduplicate(columns, column_names=False), types)
+@cache
+def _agate_type(kind: str) -> Any:
+    return _TYPES[kind]()  # some load a locale or a parser of dates
+
+
+def agate_table(columns: Sequence[str], rows: Rows) -> Any:
+    kinds, typed = typed_rows(rows, len(columns))
+    names = agate.utils.deduplicate(columns, column_names=False)
+    return agate.Table(typed, names, list(map(_agate_type, kinds)))
 
 
 def seed_column(table: Any, position: int) -> SeedColumn:
