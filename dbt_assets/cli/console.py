@@ -202,8 +202,6 @@ def _times(result: Result) -> dict[str, str]:
     """In UTC, without an offset. dagster-dbt takes its "Execution Duration" from them."""
     if not result.timing:
         return {}
-    form = "%Y-%m-%dT%H:%M:%S.%f"
-    return {
-        "node_started_at": result.timing[0].started_at.strftime(form),
-        "node_finished_at": result.timing[-1].completed_at.strftime(form),
-    }
+    times = result.timing[0].started_at, result.timing[-1].completed_at
+    start, end = (time.replace(tzinfo=None).isoformat(timespec="microseconds") for time in times)
+    return {"node_started_at": start, "node_finished_at": end}

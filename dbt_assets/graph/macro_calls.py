@@ -5,14 +5,23 @@ from collections.abc import Iterable, Mapping
 
 from dbt_assets.core.node import Macro
 
-_TAG = re.compile(r"(\{\{.*?\}\}|\{%.*?%\})", re.DOTALL)
-_COMMENT_OR_TAG = re.compile(rf"\{{#.*?#\}}|{_TAG.pattern}", re.DOTALL)
-_CALL = re.compile(r"""(\|\s*|\.)?\b([\w.]+)\s*\((?=\s*(?:macro_name\s*=\s*)?['"](\w+)|)""")
+DISPATCH = "adapter.dispatch"
+_TAG = re.compile(r"\{(\{.*?\}\}|%.*?%\})", re.DOTALL)
+_COMMENT_OR_TAG = re.compile(r"\{(?:#.*?#\}|(\{.*?\}\}|%.*?%\}))", re.DOTALL)
+# Read backwards, a call starts with its bracket, which is found many times faster than a name.
+_CALL_BACKWARDS = re.compile(r"\(\s*([\w.]*\w)(\.|\s*\||)")
+_FIRST_ARGUMENT = re.compile(r"""\s*(?:macro_name\s*=\s*)?['"](\w+)""")
 
 
 def calls_in(text: str, in_comments: bool = False) -> list[tuple[str, str, str]]:
-    """Each call: the `|` or `.` of a filter or method, the dotted name, and a quoted argument."""
-    return _CALL.findall(" ".join((_TAG if in_comments else _COMMENT_OR_TAG).findall(text)))
+    """Each call: the `|` or `.` of a filter or method, the dotted name, and what it dispatches."""
+    code = " ".join((_TAG if in_comments else _COMMENT_OR_TAG).findall(text))
+    calls = []
+    for call in _CALL_BACKWARDS.finditer(code[::-1]):
+        name = call[1][::-1]
+        argument = name == DISPATCH and _FIRST_ARGUMENT.match(code, len(code) - call.start())
+        calls.append((call[2][-1:], name, argument[1] if argument else ""))
+    return calls[::-1]
 
 
 class MacroCalls:
@@ -29,7 +38,7 @@ class MacroCalls:
             namespace, _, name = dotted.rpartition(".")
             if not_a_macro:  # a filter, or a method
                 continue
-            if dotted == "adapter.dispatch":
+            if dotted == DISPATCH:
                 found += [self._variant(macros, argument) for macros in self._packages.values()]
             elif namespace:
                 found.append(self._packages.get(namespace, {}).get(name))

@@ -11,12 +11,20 @@ from dbt_assets.core.errors import Location, TemplateError
 ENTRY_POINT = "dbt_macro"
 MACRO_BLOCKS = ("macro", "test", "data_test", "materialization")
 
-_STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_STRING = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
+
+
+def _up_to(sign: str) -> str:
+    """A pattern for the inside of a tag that ends with this sign and a brace."""
+    plain = rf"""[^'"{sign}\\]*"""
+    return rf"{plain}(?:(?:{_STRING}|\\.|{sign}(?!\}})){plain})*"
+
+
 _TAG = re.compile(
-    r"\{#.*?(?:#\}|\Z)"
-    r"|\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:\{%[-+]?\s*endraw\s*[-+]?%\}|\Z)"
-    rf"""|\{{\{{(?:{_STRING}|\\.|[^'"}}\\]|\}}(?!\}}))*"""
-    rf"""|\{{%[-+]?\s*(?P<keyword>\w+)(?P<header>(?:{_STRING}|\\.|[^'"%\\]|%(?!\}}))*)(?:%\}})?""",
+    r"\{(?:#.*?(?:#\}|\Z)"
+    r"|%[-+]?\s*raw\s*[-+]?%\}.*?(?:\{%[-+]?\s*endraw\s*[-+]?%\}|\Z)"
+    rf"|\{{{_up_to('}')}"
+    rf"|%[-+]?\s*(?P<keyword>\w+)(?P<header>{_up_to('%')})(?:%\}})?)",
     re.DOTALL,
 )
 _HEADER = re.compile(r"(\{%[-+]?\s*)(\w+)(\s+)[^\s(,%-]+(\s*\()?")
@@ -42,15 +50,15 @@ class Block(Struct, frozen=True):
 
 def blocks(text: str, keywords: Collection[str], path: str) -> Iterator[Block]:
     opening: re.Match[str] | None = None
-    line, counted_to = 1, 0
+    line, counted_to, end = 1, 0, ""
     for tag in _TAG.finditer(text):
         keyword = tag["keyword"]
         if keyword in keywords:
             if opening:
                 break
-            opening = tag
+            opening, end = tag, f"end{keyword}"
             line, counted_to = line + text.count("\n", counted_to, tag.start()), tag.start()
-        elif opening and keyword == f"end{opening['keyword']}":
+        elif keyword == end and opening:
             column = counted_to - text.rfind("\n", 0, counted_to)
             yield _block(text, opening, tag, Location(path, line, column if column > 1 else None))
             opening = None
