@@ -12,7 +12,7 @@ import click
 
 from dbt_assets.cli.arguments import in_clicks_form
 from dbt_assets.cli.console import Console
-from dbt_assets.cli.exits import CANNOT_RUN
+from dbt_assets.cli.exits import CANNOT_RUN, Produced
 from dbt_assets.core import VERSION
 from dbt_assets.core.errors import DbtAssetsError
 from dbt_assets.core.secrets import scrub
@@ -87,13 +87,18 @@ def _report_crash(kind: object, error: BaseException, trace: object) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # a command is short, and most of what it makes lives to its end
+    gc.set_threshold(1_000_000)  # a command is short, and most of what it makes lives to its end
     sys.excepthook = _report_crash
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives files and pipes a code page
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # cancel the SQL, as Ctrl-C does
     try:
-        cli(sys.argv[1:], prog_name="dbt-assets", windows_expand_args=False)
+        cli(
+            sys.argv[1:],
+            prog_name="dbt-assets",
+            windows_expand_args=False,
+            obj=Produced(owns_process=True),
+        )
     finally:
         gc.freeze()  # Python would otherwise free each object by itself on the way out
         if any(thread.name.endswith("(worker)") for thread in threading.enumerate()):

@@ -22,6 +22,7 @@ class Produced:
     invocation: "Invocation | None" = None
     results: list[Result] = field(default_factory=list)
     listed: list[str] = field(default_factory=list)
+    owns_process: bool = False  # it has no caller in Python
 
 
 def produced() -> Produced:

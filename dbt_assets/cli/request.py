@@ -55,9 +55,12 @@ class Request:
 
     def load(self) -> Invocation:
         flags = self.flags
-        invocation = load(
-            project_spec(flags), self.options(), self.console.show, flags["partial_parse"]
+        spec, reuse_cache, may_fork = (
+            project_spec(flags),
+            flags["partial_parse"],
+            produced().owns_process,
         )
+        invocation = load(spec, self.options(), self.console.show, reuse_cache, may_fork)
         self.console.invocation_id = invocation.id
         produced().invocation = invocation
         states = {folder.resolve() for folder in map(self.state_folder, _STATES) if folder}

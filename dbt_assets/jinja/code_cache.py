@@ -4,7 +4,6 @@ import marshal
 import sys
 import zlib
 from contextlib import suppress
-from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from types import CodeType
@@ -15,7 +14,7 @@ import jinja2
 from dbt_assets.core import VERSION
 from dbt_assets.core.files import checksum
 
-FORMAT = 2  # of the code that our generators write
+FORMAT = 3  # of the code that our generators write
 MAX_BYTES = 64 * 2**20  # past this, it is mostly the code of former edits
 
 
@@ -25,9 +24,14 @@ class CodeCache:
     def __init__(self, folder: Path) -> None:
         versions = f"{FORMAT} {VERSION} {jinja2.__version__} {sys.version}"
         self._path = folder / checksum(versions)[:16]
+        self.filled = self._path.with_suffix(".filled")  # exists once all was compiled ahead
+        self._entries: dict[str, bytes] = {}
+        self._bytes_read = 0
 
     def get(self, key: str) -> CodeType | None:
-        code = self._entries.get(checksum(key))
+        if (name := checksum(key)) not in self._entries:
+            self._read_on()  # another process may have compiled it since
+        code = self._entries.get(name)
         return cast("CodeType", marshal.loads(code)) if code else None
 
     def add(self, key: str, code: CodeType) -> None:
@@ -38,18 +42,19 @@ class CodeCache:
             with self._path.open("ab", buffering=0) as file:
                 file.write(marshal.dumps((checksum(key), zlib.crc32(data), data)))
 
-    @cached_property
-    def _entries(self) -> dict[str, bytes]:
-        entries: dict[str, bytes] = {}
+    def _read_on(self) -> None:
+        start = self._bytes_read
         try:
-            file = BytesIO(content := self._path.read_bytes())
+            with self._path.open("rb", buffering=0) as whole:
+                whole.seek(start)
+                file = BytesIO(content := whole.read())
             while file.tell() < len(content):
                 name, crc, data = marshal.load(file)
                 if crc != zlib.crc32(data) or len(content) > MAX_BYTES:
                     raise ValueError
-                entries[name] = data
+                self._entries[name], self._bytes_read = data, start + file.tell()
         except (OSError, EOFError, TypeError, ValueError):
-            with suppress(OSError):
-                self._path.unlink()
-            return {}
-        return entries
+            if not start:  # later on, the last entry may be in the making
+                self._bytes_read = 0
+                with suppress(OSError):
+                    self._path.unlink()

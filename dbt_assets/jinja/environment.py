@@ -12,6 +12,7 @@ from typing import Any, Literal, Protocol
 
 import jinja2
 from jinja2.nativetypes import NativeCodeGenerator
+from jinja2.parser import Parser
 from jinja2.utils import missing
 
 from dbt_assets.core.errors import TemplateError
@@ -104,13 +105,22 @@ class _LazyContext(LimitedContext):
         super().__init__(*args, **kwargs)
         self._made: Mapping[str, Any] = getattr(self.parent, "bound", {})  # by a scope, so far
 
+    def resolve(self, key: str) -> Any:
+        if key in self._made and key not in self.vars:
+            return self._made[key]
+        value = self.resolve_or_missing(key)
+        return _undefined(self.environment, key) if value is missing else value
+
     def resolve_or_missing(self, key: str) -> Any:
         if key in self.vars:
             return self.vars[key]
-        if key in self._made:
-            return self._made[key]
         value = self.parent.get(key, missing)
         return self.environment.globals.get(key, missing) if value is missing else value
+
+
+@cache
+def _undefined(sandbox: jinja2.Environment, name: str) -> jinja2.Undefined:
+    return sandbox.undefined(name=name)
 
 
 class _CallableUndefined(jinja2.ChainableUndefined):
@@ -148,18 +158,21 @@ def keep_compiled_code_in(folder: Path) -> None:
 
 
 @cache
-def compiled(source: str, mode: Mode, is_built_in: bool = False) -> jinja2.Template:
+def compiled(
+    source: str, mode: Mode, parser: type[Parser] = Parser, is_built_in: bool = False
+) -> jinja2.Template:
     with _compiling:  # threads tend to want the same macro at the same moment
-        return _compiled(source, mode, is_built_in)
+        return _compiled(source, mode, parser, is_built_in)  # type: ignore[arg-type]
 
 
 @cache
-def _compiled(source: str, mode: Mode, is_built_in: bool) -> jinja2.Template:
-    sandbox, key = environment(mode), f"{mode == 'native'} {source}"
-    if (kept := (is_built_in and _built_in_code()) or _code_cache) is None:
-        return sandbox.from_string(source)
-    if (code := kept.get(key)) is None:
-        kept.add(key, code := sandbox.compile(source))
+def _compiled(source: str, mode: Mode, parser: type[Parser], is_built_in: bool) -> jinja2.Template:
+    sandbox, key = environment(mode), f"{mode == 'native'} {parser.__name__} {source}"
+    kept = (is_built_in and _built_in_code()) or _code_cache
+    if not (code := kept and kept.get(key)):
+        code = sandbox.compile(parser(sandbox, source).parse())
+        if kept:
+            kept.add(key, code)
     return jinja2.Template.from_code(sandbox, code, {})
 
 

@@ -16,7 +16,7 @@ from dbt_assets.core.node import Macro
 from dbt_assets.jinja.blocks import ENTRY_POINT, as_macro
 from dbt_assets.jinja.environment import Mode, Names, compiled, environment
 from dbt_assets.jinja.limits import joined
-from dbt_assets.jinja.shapes import LITERALS, Shape, pieces_of
+from dbt_assets.jinja.shapes import LITERALS, Shape, ShapeParser, pieces_of
 
 _TAG_START = re.compile(r"\{[{%#]")
 
@@ -39,8 +39,7 @@ def render(
     if not has_jinja(source):
         return source
     try:
-        pieces = pieces_of(source)
-        templates = {p.source: compiled(p.source, mode) for p in pieces if isinstance(p, Shape)}
+        pieces, templates = pieces_of(source), compiled_shapes(source, mode)
     except (jinja2.TemplateSyntaxError, RecursionError, SyntaxError, UnicodeError):
         raise _syntax_error(source, where, source * is_verbatim) from None
     context = _context(environment(mode), names)
@@ -65,13 +64,22 @@ def render(
         raise _located(error, where) from None
 
 
-def bind(macro: Macro, names: Names) -> Callable[..., Any]:
-    """The macro as a function that sees `names`."""
+def compiled_shapes(source: str, mode: Mode) -> dict[str, jinja2.Template]:
+    shapes = (piece.source for piece in pieces_of(source) if isinstance(piece, Shape))
+    return {shape: compiled(shape, mode, ShapeParser) for shape in shapes}
+
+
+def compiled_macro(macro: Macro) -> jinja2.Template:
     source = as_macro(macro.source)
     try:
-        template = compiled(source, "text", is_built_in=macro.where.path.startswith("<"))
+        return compiled(source, "text", is_built_in=macro.where.path.startswith("<"))
     except (jinja2.TemplateSyntaxError, RecursionError, SyntaxError):
         raise _syntax_error(source, macro.where, macro.source) from None
+
+
+def bind(macro: Macro, names: Names) -> Callable[..., Any]:
+    """The macro as a function that sees `names`."""
+    template = compiled_macro(macro)
     context = _context(template.environment, names)
     for _ in template.root_render_func(context):
         pass

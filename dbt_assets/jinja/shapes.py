@@ -1,14 +1,17 @@
 """Templates are cut into pieces, and pieces that differ only in constants share compiled code.
 
 Compiling costs ten times as much as lexing, and most models are a few common tags around different
-SQL. So `select * from {{ ref('a') }}` becomes some text, then the shape `{{ ref(literals[0]) }}`
-with its literals. Rendering the pieces in turn, in one context, gives what the template would.
+SQL. So `select * from {{ ref('a') }}` becomes some text, then the shape `{{ ref(0) }}`, in which
+0 stands for its first literal. Rendering the pieces in turn, in one context, gives what the
+template would.
 """
 
 from ast import literal_eval
 from collections.abc import Iterator
 from functools import lru_cache
 
+from jinja2 import nodes
+from jinja2.parser import Parser
 from msgspec import Struct
 
 from dbt_assets.jinja.environment import environment
@@ -27,6 +30,24 @@ class Shape(Struct, frozen=True):
     source: str
     literals: tuple[str | int, ...]
     lines: tuple[int, ...]  # for each line of `source`, the line of the template
+
+
+class ShapeParser(Parser):
+    """Reads a whole number as the place of a literal."""
+
+    def parse(self) -> nodes.Template:
+        template = super().parse()
+        # A name that is used here is looked up once, and macros within keep its value.
+        template.body.insert(0, nodes.ExprStmt(nodes.Name(LITERALS, "load"), lineno=1))
+        return template
+
+    def parse_primary(self, with_namespace: bool = False) -> nodes.Expr:
+        if self.stream.current.type != "integer":
+            return super().parse_primary(with_namespace)
+        place = next(self.stream)
+        literal = self.free_identifier(place.lineno)
+        literal.name = f"l_0_{LITERALS}[{place.value}]"
+        return literal
 
 
 @lru_cache(maxsize=16_384)
@@ -65,7 +86,7 @@ def _shape(tokens: list[_Token]) -> Shape:
 
     def lifted(value: str | int) -> str:
         literals.append(value)
-        return f"({LITERALS}[{len(literals) - 1}])"
+        return f" {len(literals) - 1} "
 
     previous = ""
     for line, kind, text in tokens:
@@ -78,7 +99,7 @@ def _shape(tokens: list[_Token]) -> Shape:
             words.append(_CLOSERS[kind])
         elif kind == "string" and previous[-1:] in ("'", '"'):  # 'a' 'b' is one string
             literals[-1] = f"{literals[-1]}{_unquoted(text)}"
-        elif kind == "string":
+        elif kind == "string" and previous != ".":
             words.append(lifted(_unquoted(text)))
         elif kind == "integer" and previous != ".":
             words.append(lifted(literal_eval(text)))

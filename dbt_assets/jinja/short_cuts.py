@@ -8,13 +8,21 @@ from jinja2 import nodes
 from jinja2.compiler import Frame
 
 from dbt_assets.jinja.blocks import ENTRY_POINT
+from dbt_assets.jinja.compiler import LeanGenerator
 from dbt_assets.jinja.limits import CountingGenerator
 
 
-class ShortCutGenerator(CountingGenerator):
+class ShortCutGenerator(CountingGenerator, LeanGenerator):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._returns: set[int] = set()  # the ids of statements that stand for `return(value)`
+
+    def enter_frame(self, frame: Frame) -> None:
+        """A variable that a piece of a template sets starts with what earlier pieces gave it."""
+        super().enter_frame(frame)
+        for name in sorted(frame.symbols.stores - {ENTRY_POINT}) if frame.rootlevel else ():
+            variable = frame.symbols.ref(name)
+            self.writeline(f"{variable} = context.vars.get({name!r}, {variable})")
 
     def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:
         """Have the sandbox approve the function, and then call it directly."""
@@ -30,10 +38,11 @@ class ShortCutGenerator(CountingGenerator):
             self.write(", ")
         self.write(")")
 
-    def visit_Macro(self, node: nodes.Macro, frame: Frame) -> None:
-        if node.name == ENTRY_POINT:
-            node.body = list(self._with_returns(node.body))
-        super().visit_Macro(node, frame)
+    def visit_Template(self, node: nodes.Template, frame: Frame | None = None) -> None:
+        for macro in node.body:
+            if isinstance(macro, nodes.Macro) and macro.name == ENTRY_POINT:
+                macro.body = list(self._with_returns(macro.body))
+        super().visit_Template(node, frame)
 
     def visit_ExprStmt(self, node: nodes.ExprStmt, frame: Frame) -> None:
         self.newline(node)

@@ -86,6 +86,7 @@ class Project:
         self.target = target  # as templates see it
         self.target_path = file.target_path
         self.cache_path = self.target_path / "dbt-assets"
+        self.code_path = self.cache_path / "jinja"  # compiled templates
         self.names = names = file.names | {"target": target}  # for Jinja in the YAML files
         self.root = Package(file.root, "", file.written, names)
         self.name = self.root.name

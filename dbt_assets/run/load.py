@@ -8,6 +8,7 @@ from dbt_assets.core.options import Options
 from dbt_assets.graph.named import read_selectors
 from dbt_assets.graph.selector import Selector
 from dbt_assets.graph.spec import Indirect, Spec
+from dbt_assets.parse.ahead import compile_ahead
 from dbt_assets.parse.project import ProjectParser
 from dbt_assets.project.project import ProjectSpec
 from dbt_assets.run.state.methods import StateMethods
@@ -33,10 +34,16 @@ KINDS_RUN_BY = {
 
 
 def load(
-    spec: ProjectSpec, options: Options, notify: Notify, reuse_cache: bool = True
+    spec: ProjectSpec,
+    options: Options,
+    notify: Notify,
+    reuse_cache: bool = True,
+    may_fork: bool = False,
 ) -> Invocation:
     with garbage_collection_paused():
         unparsed = UnparsedInvocation.start(spec, options, notify)
+        if may_fork:
+            compile_ahead(unparsed)
         invocation = unparsed.parsed_as(ProjectParser(unparsed, reuse_cache).parse())
         _ = invocation.dag.order  # a cycle is an error whatever is selected
     return invocation

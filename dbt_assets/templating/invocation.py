@@ -59,7 +59,7 @@ class UnparsedInvocation:
         if quoting := project.root.settings.mapping("quoting"):  # it may depend on `target`
             with errors_at(quoting.where()):
                 engine = engine.with_quoting(quoting)
-        keep_compiled_code_in(project.cache_path / "jinja")
+        keep_compiled_code_in(project.code_path)
         macros = MacroIndex(project, engine.dialect.macros)
         shared = str(uuid4()), started_at, threading.Event(), set[str]()
         return UnparsedInvocation(options, project, engine, macros, notifier, *shared)

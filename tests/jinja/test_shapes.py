@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from jinja2.sandbox import SandboxedEnvironment
 
 from dbt_assets.core.errors import Location, TemplateError
 from dbt_assets.jinja.environment import environment
@@ -8,6 +9,7 @@ from dbt_assets.jinja.render import render
 from dbt_assets.jinja.shapes import Shape, pieces_of
 
 HERE = Location("model.sql", 1)
+PLAIN = SandboxedEnvironment(extensions=["jinja2.ext.do"])
 PIECES = [
     *("select 1", " ", "\n", "'", "{ x", "}}", "é"),
     *("{{ 'a' 'b' }}", '{{ "}}" }}', r"{{ 'a\nb\\ \'é' }}", "{{- 1_0 + 2.5 -}}", "{{ -1 ** 2 }}"),
@@ -18,17 +20,30 @@ PIECES = [
     "{% set x %} text {% endset %}{{ x | trim }}",
     "{% macro m(a='d') %}<{{ a }}>{% endmacro %}{{ m() }}{{ m(3) }}",
     *("{{ x }}", "{% set x = 'y' %}", "{% set x, _y = 1, 2 %}{{ _y }}", "{{ m('z') if m }}"),
+    "{% set x %}({{ x }}){% endset %}",
     "{% set x | replace(old='a', new='b') %}a{% endset %}",
     "{% if rows %}{% set x = 3 %}{% elif x %}b{% else %}c{% endif %}",
     "{% with x = 4 %}{{ x }}{% endwith %}{% filter upper %}a{% endfilter %}",
     "{% set n = namespace(a=0) %}{% for r in rows %}{% set n.a = 5 %}{% endfor %}{{ n.a }}",
+    "{% for r in rows if r %}{% if loop.last %}{% set x = r %}{% endif %}{{ x }}{% endfor %}",
+    "{% macro w() %}({{ caller(x) }}){% endmacro %}{% call(v) w() %}{{ v }}{{ 7 }}{% endcall %}",
+    "{% macro k(a, b=a) %}{{ [b, kwargs.c, varargs] }}{% endmacro %}{{ k(1, c=x is defined) }}",
+    "{% if false %}{{ 1 | no_such_filter }}{{ 1 is no_such_test }}{% endif %}{{ x | default(8) }}",
+    "{% for r in [] %}{% else %}{% do rows.count(x) %}{{ rows[0] | join }}{% endfor %}",
 ]
 
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=6))
-def test_a_shape_renders_as_its_template_does(pieces):
+def test_a_template_renders_as_in_plain_jinja_both_whole_and_as_shapes(pieces):
     template, names = "".join([*pieces, "{{ '.' }}"]), {"rows": [[1, 2]]}
-    assert render(template, names, HERE) == environment("text").from_string(template).render(names)
+    expected = PLAIN.from_string(template).render(names)
+    assert render(template, names, HERE) == expected
+    assert environment("text").from_string(template).render(names) == expected
+
+
+def test_a_block_that_sets_a_variable_can_read_its_earlier_value():
+    template = "{% set q %}a{% endset %}{% set q %}({{ q }}){% endset %}{{ q }}"
+    assert render(template, {}, HERE) == "(a)"
 
 
 def test_models_that_differ_in_text_and_constants_share_a_shape():
@@ -41,7 +56,17 @@ def test_models_that_differ_in_text_and_constants_share_a_shape():
     assert shapes(first) == shapes(second)
 
 
-@pytest.mark.parametrize("fault", ["{{ missing() }}", "{{ 1 + }}", "{% endif %}"])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "{{ missing() }}",
+        "{{ 1 + }}",
+        "{% endif %}",
+        "{{ x.'a' }}",
+        "{% set 'a' = 1 %}",
+        "{{ 1 | nil }}",
+    ],
+)
 def test_errors_name_the_templates_own_line(fault):
     with pytest.raises(TemplateError) as raised:
         render(f"one\n{{{{ 2 }}}} {{{{ 2 }}}}\n{{# 3 #}}\n{fault}\nfive", {}, HERE)

@@ -48,3 +48,17 @@ def test_a_damaged_cache_of_code_is_a_miss_and_starts_again(tmp_path, damage):
     assert cache.get("one") is None
     cache.add("two", compile("2", "", "eval"))
     assert eval(CodeCache(tmp_path).get("two")) == 2
+
+
+def test_a_cache_of_code_finds_what_another_process_adds_once_it_is_whole(tmp_path):
+    reader, writer = CodeCache(tmp_path), CodeCache(tmp_path)
+    writer.add("one", compile("1", "", "eval"))
+    assert reader.get("two") is None
+    writer.add("two", compile("2", "", "eval"))
+    [file] = tmp_path.iterdir()
+    whole = file.read_bytes()
+    file.write_bytes(whole[:-3])
+    assert reader.get("two") is None
+    with file.open("ab") as end:
+        end.write(whole[-3:])
+    assert eval(reader.get("two")) == 2
