@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import dagster as dg
@@ -89,7 +89,8 @@ class Sensors:
 
         def tick(context: dg.SensorEvaluationContext) -> dg.SensorResult:
             try:
-                return watch(context, watched)
+                with backend().pooling(context.instance):
+                    return watch(context, watched)
             except UnreachableError as error:
                 return dg.SensorResult(skip_reason=f"The warehouse is out of reach. {error}")
 
@@ -139,8 +140,8 @@ class Sensors:
         """Checks that sources have had rows lately."""
         checks = {c.node.unique_id: c for c in self.jobs.checks.values() if c.kind == "freshness"}
         sweep, events = Sweep(watched, Cursor.of(context).unread), []
-        built = context.instance.get_latest_materialization_events(list(self.project.buildable))
-        is_new = not any(built.values())  # its first run may make the sources
+        keys, instance = list(self.project.buildable), context.instance
+        has_run = cache(lambda: any(instance.get_latest_materialization_events(keys).values()))
         with self.project.connected(wait=False) as invocation, sweep.budget.limiting(invocation):
             invocation.engine.connection.query("select 1")  # out of reach is not stale
             run = FreshnessRun(invocation, set(sweep.nodes))
@@ -151,7 +152,7 @@ class Sensors:
                     sweep.started.add(event.node.unique_id)
                 elif isinstance(event, Result):
                     sweep.finished.add(event.node.unique_id)
-                    if event.freshness or not is_new:
+                    if event.freshness or has_run():  # the first run may make the sources
                         events.append(
                             evaluation(checks[event.node.unique_id], event, invocation.id)
                         )

@@ -127,7 +127,7 @@ class Baseline:
         return home
 
     def pooling(self, instance: dg.DagsterInstance) -> AbstractContextManager[None]:
-        """Meanwhile, write events faster."""
+        """Meanwhile, read and write events faster."""
         return nullcontext()
 
     def running(
