@@ -31,6 +31,7 @@ class Signals:
         self._invocation = invocation
         self.known: dict[str, str | None] = {}  # by unique id
         self._definitions: dict[Relation, dict[str, str]] = {}
+        self._collations: dict[Relation, dict[str, Any]] = {}  # by schema, until the next build
         engine, sources = invocation.engine, list(invocation.manifest.of_kind("source"))
         self._sources = set(map(_place, sources))
         self._others_write = engine.capabilities.other_writers or any(
@@ -43,6 +44,7 @@ class Signals:
 
     def forget(self, node: Node | None = None) -> None:
         """A source may be a table that the project itself builds, such as a seed."""
+        self._collations = {}
         if node is None or _place(node) in self._sources:
             self.known, self._definitions, self._session = {}, {}, None
             self._functions.pop("user", None)
@@ -54,7 +56,7 @@ class Signals:
         if not self._others_write:
             return self
         fresh = copy(self)
-        fresh.known, fresh._measuring = {}, defaultdict(threading.Lock)
+        fresh.known, fresh._collations, fresh._measuring = {}, {}, defaultdict(threading.Lock)
         return fresh
 
     def relation(self, node: Node) -> Relation | None:
@@ -108,8 +110,8 @@ class Signals:
     def measure_definition(self, node: Node, view: Relation) -> str | None:
         return self._definitions_in(node, view).get(str(view.identifier).lower())
 
-    def measure_rows(self, node: Node, relation: Relation) -> str | None:
-        """A digest of the relation's columns and rows, whatever its name is."""
+    def measure_rows(self, node: Node, relation: Relation, is_stored: bool = False) -> str | None:
+        """A digest of its columns and rows, whatever its name. `is_stored` means committed."""
         connection = self._invocation.engine.connection
         scope, chosen = RunScope(self._invocation, node), chosen_signal(node)
         if chosen:
@@ -119,12 +121,21 @@ class Signals:
             return None
         columns = connection.columns(relation)
         query = scope.statements.row_digest_sql(relation, columns, node.kind == "source")
-        return digest(columns, connection.query(query)) if query else None
+        if not query:
+            return None
+        asked, known = (
+            (relation.without_identifier(), self._collations) if is_stored else (relation, {})
+        )
+        if asked not in known:
+            rows = self._ask(scope.statements.collations_sql(asked))
+            known[asked] = {name.lower(): found for name, found in rows}
+        collations = known[asked].get(str(relation.identifier).lower())
+        return digest(columns, connection.query(query), collations)
 
     def _measure(self, node: Node) -> str | None:
         relation = self.relation(node)
         try:
-            return self.measure_rows(node, relation) if relation else None
+            return self.measure_rows(node, relation, is_stored=True) if relation else None
         except DatabaseError as error:
             if error.transient:  # the build's lock may have gone with the connection
                 raise

@@ -3,12 +3,15 @@
 {% macro duckdb__row_digest_sql(relation, columns, is_source) -%}
 select count(*), sum(hash(hash(
     {%- for column in columns %}encode(cast({{ column.quoted }} as varchar)){{ ', ' if not loop.last }}{% endfor -%}
-))), (
-    select any_value(regexp_extract_all(sql, '[^(,]+ COLLATE [^,)]+')) from duckdb_tables()
-    where lower(database_name) = {{ text_literal(relation.database | lower) }}
-        and lower(schema_name) = {{ text_literal(relation.schema | lower) }}
-        and lower(table_name) = {{ text_literal(relation.identifier | lower) }}
-) from {{ relation }}
+))) from {{ relation }}
+{%- endmacro %}
+
+
+{% macro duckdb__collations_sql(relation) -%}
+select table_name, regexp_extract_all(sql, '[^(,]+ COLLATE [^,)]+') from duckdb_tables()
+where lower(database_name) = {{ text_literal(relation.database | lower) }}
+    and lower(schema_name) = {{ text_literal(relation.schema | lower) }}
+    {%- if relation.identifier %} and lower(table_name) = {{ text_literal(relation.identifier | lower) }}{% endif %}
 {%- endmacro %}
 
 

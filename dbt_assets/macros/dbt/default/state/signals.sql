@@ -4,6 +4,10 @@
 {% macro default__row_digest_sql(relation, columns, is_source) %}{% endmacro %}
 
 
+{# The name and collations of the table, or of each in the schema, where the digest leaves them out. #}
+{% macro default__collations_sql(relation) %}{% endmacro %}
+
+
 {# The session's settings that can change a result, wherever they were set. #}
 {% macro default__session_settings_sql() %}{% endmacro %}
 
