@@ -68,10 +68,6 @@ class ParsedProject:
     def select(self, selection: Selection) -> set[str]:
         return self.selections.select(selection)
 
-    def excluded_by(self, selection: Selection) -> set[str]:
-        """The nodes that its `exclude` leaves out."""
-        return self.select(Selection(select=selection.exclude)) if selection.exclude else set()
-
     def upstream(self, node: Node) -> list[Node]:
         """The assets that a node reads, through ephemeral models and functions."""
         return self._upstream[node.unique_id]

@@ -42,6 +42,7 @@ def test_materialize_selects_and_exits_with_dbts_codes(project, dagster, monkeyp
     )
     assert project.run("materialize", "-s", "good").statuses == {"good": "success", "holds": "pass"}
     assert project.run("materialize", "-s", "holds").statuses == {"holds": "pass"}
+    assert "good" in project.run("materialize", "--exclude", "bad", "tag:unused").statuses
     assert "models/bad.sql:1" in project.run("materialize", exits=1).output
     project.run("materialize", "-s", "good", "--partition", f"{day(3)}...{day(2)}")
     assert dagster.instance.get_runs()[0].tags["dagster/asset_partition_range_start"] == day(3)

@@ -52,7 +52,7 @@ def materialize(partition: str | None, quiet: bool, **flags: Any) -> None:
     named = [f"selector:{flags['selector']}"] if flags["selector"] else []
     selection = parse_selection([*flags["select"], *named], flags["exclude"])
     selected = project.selections.select_any(selection)
-    excluded = project.excluded_by(Selection(exclude=flags["exclude"]))
+    excluded = project.selections.excluded_by(Selection(exclude=flags["exclude"]))
     run = Materialization(project, selected, excluded, partition)
     if not any(run.subset):
         console.info("Nothing to do: no asset or check is selected.")

@@ -50,6 +50,16 @@ class Selections:
         except _StateNeededError:
             return self.select_any(parse_selection(selection.included, selection.exclude))
 
+    def excluded_by(self, selection: Selection) -> set[str]:
+        """The nodes that its `exclude` leaves out, which may well be none."""
+        if not selection.exclude:
+            return set()
+        spec = parse_selection(selection.exclude)
+        try:
+            return self._selector.select(spec)
+        except _StateNeededError:
+            return self.select_any(spec)
+
     def select_any(self, spec: Spec) -> set[str]:
         """As on the command line: with the state, and with a warning for what matches no node."""
         options = replace(self._invocation.options, state=self._state())

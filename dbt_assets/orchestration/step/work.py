@@ -98,7 +98,7 @@ class WorkPlanner:
         chosen, added = set(self.context.selected_asset_check_keys), set[dg.AssetCheckKey]()
         above = project.parsed.dag.ancestors(assets) if tries.run_ids else set()
         tested = keys | (tries.built.keys() & map(project.keys.get, above))
-        excluded = set() if narrowed is not None else project.excluded_by(config.job)
+        excluded = set() if narrowed is not None else project.selections.excluded_by(config.job)
         for key, check in self.checks.items():
             node = check.node
             if key in tries.failed_checks and check.kind == "test" and above & {*node.parents}:
