@@ -48,7 +48,7 @@ def test_materialize_selects_and_exits_with_dbts_codes(project, dagster, monkeyp
     assert dagster.instance.get_runs()[0].tags["dagster/asset_partition_range_start"] == day(3)
     assert "no partition" in project.run("materialize", "--partition", "1999-01-01", exits=2).output
     assert "Nothing to do" in project.run("materialize", "-s", "tag:none").output
-    assert len(dagster.instance.get_runs()) == 4
+    assert len(dagster.instance.get_runs()) == 5
 
 
 def test_dbts_commands_do_not_import_dagster(project):
