@@ -80,6 +80,13 @@ class Overrides(Protocol):
 TableSwap = Callable[[Relation, Relation, Overrides | None], None]  # as `Connection.swap`
 
 
+class LockNeeds(Struct, frozen=True):
+    """What is known of a build, for which an engine may need less than `lock`."""
+
+    keeps_nothing: bool = False  # of the relation
+    is_one_transaction: bool = False  # besides what compiling it may run
+
+
 class ConnectionOwner(Protocol):
     """What a connection knows of its engine."""
 
@@ -280,9 +287,9 @@ class Connection(ABC):
         return self.lock(relation)
 
     @contextmanager
-    def lock_to_build(self, relation: Relation, keeps_nothing: bool) -> Iterator[None]:
+    def lock_to_build(self, relation: Relation, needs: LockNeeds) -> Iterator[None]:
         """Lock the relation, and make sure of its entry in the catalog."""
-        with self.lock_to_replace(relation) if keeps_nothing else self.lock(relation):
+        with self.lock_to_replace(relation) if needs.keeps_nothing else self.lock(relation):
             if self.engine.capabilities.other_writers:
                 self.engine.catalog.refresh(relation)
             yield

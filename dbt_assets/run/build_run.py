@@ -8,10 +8,10 @@ from functools import partial
 from dbt_assets.core.errors import DatabaseError
 from dbt_assets.core.events import Result
 from dbt_assets.core.node import Node
-from dbt_assets.engines.connection import RelationChanged
+from dbt_assets.engines.connection import LockNeeds, RelationChanged
 from dbt_assets.materializations.build import Build, Materialize, Wrapper
 from dbt_assets.materializations.data_test import stores_failures
-from dbt_assets.materializations.dispatch import materialize
+from dbt_assets.materializations.dispatch import is_built_in, materialize
 from dbt_assets.materializations.refused_configs import refusing_configs
 from dbt_assets.materializations.transient_errors import with_retries
 from dbt_assets.run.artifacts.last_results import keep_last_results, last_results
@@ -131,10 +131,19 @@ def _build_under_lock(build: Build, work: Materialize) -> Result:
     engine = build.engine
     engine.check_name(build.relation)
     # The lock comes before compiling, because `is_incremental()` looks at the table.
-    lock = build.connection.lock_to_build(build.relation, build.keeps_nothing)
+    lock = build.connection.lock_to_build(build.relation, _lock_needs(build))
     with lock if build.locks_first else nullcontext():
         try:
             return work(build)
         except BaseException:
             engine.catalog.invalidate(build.relation)
             raise
+
+
+def _lock_needs(build: Build) -> LockNeeds:
+    if not build.keeps_nothing:
+        return LockNeeds()
+    has_other_steps = build.node.hooks or build.options.publish_after_tests or build.ddl_overrides
+    return LockNeeds(
+        keeps_nothing=True, is_one_transaction=not has_other_steps and is_built_in(build)
+    )

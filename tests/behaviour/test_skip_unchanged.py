@@ -374,7 +374,7 @@ def test_a_write_just_after_a_build_is_not_taken_for_its_output(project, monkeyp
 def test_a_table_that_cannot_be_hashed_is_built_all_the_same(project, monkeypatch):
     project.write({"models/one.sql": TABLE + "select 1 as id"})
 
-    def failing(signals, node, relation):
+    def failing(signals, node, relation, is_stored=False):
         return signals._invocation.engine.connection.query("select 1 / 0")
 
     monkeypatch.setattr(Signals, "measure_rows", failing)

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dbt_assets.core.errors import DatabaseError, UnreachableError
-from dbt_assets.engines.postgres import batching
+from dbt_assets.engines.connection import LockNeeds
+from dbt_assets.engines.postgres import direct
 
 pytestmark = pytest.mark.engines("postgres")
 
@@ -58,7 +59,7 @@ def test_a_lost_connection_is_not_replaced_by_one_lost_with_it(project):
 @pytest.fixture
 def lost_before_it(project, monkeypatch):
     """The server ends the connection just before the first build of `it` asks for its lock."""
-    lock_to_build, lost = batching.BatchingConnection.lock_to_build, []
+    lock_to_build, lost = direct.DirectConnection.lock_to_build, []
 
     def losing(connection, relation, keeps_nothing):
         if relation.identifier == "it" and not lost:
@@ -67,7 +68,7 @@ def lost_before_it(project, monkeypatch):
             project.query(f"select pg_terminate_backend({pid}, 5000)")
         return lock_to_build(connection, relation, keeps_nothing)
 
-    monkeypatch.setattr(batching.BatchingConnection, "lock_to_build", losing)
+    monkeypatch.setattr(direct.DirectConnection, "lock_to_build", losing)
     project.configure_target(threads=1)
 
 
@@ -81,17 +82,17 @@ def test_a_build_that_starts_with_a_hook_outlives_a_lost_connection(project, los
 def test_the_clock_leaves_a_lost_connection_for_the_next_build_to_find(project):
     with project.engine() as engine:
         connection, it = engine.connection, engine.relation(engine.database, project.schema, "it")
-        with connection.lock_to_build(it, keeps_nothing=False):
+        with connection.lock_to_build(it, LockNeeds()):
             [(pid,)] = connection.query("select pg_backend_pid()")
             project.query(f"select pg_terminate_backend({pid}, 5000)")
-        time.sleep(2 * batching.UNLOCK_SECONDS)
+        time.sleep(2 * direct.UNLOCK_SECONDS)
         assert engine.connection is connection
 
 
 def test_measuring_on_a_lost_connection_does_not_lose_the_lock(
     project, lost_before_it, monkeypatch
 ):
-    monkeypatch.setattr(batching, "UNLOCK_SECONDS", 60)
+    monkeypatch.setattr(direct, "UNLOCK_SECONDS", 60)
     project.query("create schema {schema}")
     for name in ("a", "it"):
         project.query(f"create table {project.schema}.raw_{name} as select 1 as id")
@@ -100,7 +101,7 @@ def test_measuring_on_a_lost_connection_does_not_lose_the_lock(
     tables = [{"name": "raw_a"}, {"name": "raw_it"}]
     raw = {"name": "raw", "schema": project.schema, "tables": tables}
     project.write({"models/raw.yml": str({"sources": [raw]})})
-    holds_lock, send = [], batching.BatchingConnection.send
+    holds_lock, send = [], direct.DirectConnection.send
 
     def record(connection, sql, *arguments, **named):
         reply = send(connection, sql, *arguments, **named)
@@ -108,6 +109,6 @@ def test_measuring_on_a_lost_connection_does_not_lose_the_lock(
             holds_lock.append(connection.driver.execute(f"select {HAS_LOCK}").fetchone()[0])
         return reply
 
-    monkeypatch.setattr(batching.BatchingConnection, "send", record)
+    monkeypatch.setattr(direct.DirectConnection, "send", record)
     project.run("build", "--skip-unchanged")
     assert holds_lock == [True]

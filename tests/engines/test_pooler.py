@@ -1,7 +1,7 @@
 """PostgreSQL behind a transaction pooler. `--engines pgbouncer` runs the behaviour suite there."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import psycopg
 import pytest
@@ -125,3 +125,53 @@ def test_nothing_is_committed_once_the_locks_are_lost(project):
         with connection.lock(stock), connection.transaction():
             connection.execute(f"insert into {stock} values (2)")
     assert project.rows("raw_stock") == [(2,)]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "",
+        "{% call statement() %}select 1{% endcall %}{% do adapter.commit() %}",
+        "{% do run_query('select 1') %}",
+        "{% do run_query('create temp table t (id int)') %}",
+    ],
+)
+def test_a_table_is_locked_while_it_is_made_whatever_its_template_has_run(project, before):
+    project.write({"models/a.sql": f"{TABLE}{before} {LOCKS} and objsubid = 1"})
+    for _ in range(2):
+        project.run("run")
+        assert project.rows("a") == [(1,)]
+
+
+@pytest.mark.parametrize("port", ["port", "direct_port"])
+def test_a_table_waits_for_another_run_and_replaces_what_that_has_made(project, port):
+    project.write({"models/it.sql": f"{TABLE} select 2 as id"})
+    project.query("create schema {schema}")
+    run = BuildRun(project.load(), {"model.shop.it"})
+    project.configure_target(port=getattr(project.warehouse, port))
+    with project.engine() as other, closing(run.stream()) as events:
+        with other.connection.lock(other.relation(other.database, project.schema, "it")):
+            assert any("Waiting for another run" in getattr(e, "text", "") for e in events)
+            other.connection.execute(f"create view {project.schema}.it as select 1 as id")
+        assert [event.status for event in events] == ["success"]
+    assert project.rows("it") == [(2,)]
+
+
+def test_a_swap_that_is_done_another_way_leaves_no_temporary_table(project):
+    hook = "{{ config(pre_hook='create temp table kept (id int)') }}"
+    project.write({"models/it.sql": f"{TABLE} select 1 as id, 2 as gone"})
+    project.write({"models/above.sql": "select * from {{ ref('it') }}"})
+    project.run("run")
+    project.write({"models/it.sql": f"{TABLE}{hook} select 2 as id"})
+    project.run("run")
+    assert project.rows("above") == [(2,)]
+
+
+def test_what_is_read_with_a_commit_is_not_taken_for_a_cleanups_reply(project):
+    project.source("stock", "id int", [])
+    with project.engine() as engine:
+        connection, stock = engine.connection, engine.relation(None, project.schema, "raw_stock")
+        with connection.transaction():
+            connection.execute("create temp table kept (id int)")
+            connection.read_columns_ahead(stock)
+        assert [column.name for column in connection.columns(stock)] == ["id"]

@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dbt_assets.engines.postgres import batching
+from dbt_assets.engines.connection import LockNeeds
+from dbt_assets.engines.postgres import direct
 from dbt_assets.engines.postgres.connection import PostgresConnection, lock_key
 
-pytestmark = pytest.mark.engines("postgres")
+pytestmark = pytest.mark.engines("postgres", "pgbouncer")
+direct_only = pytest.mark.engines("postgres")
 
 QUERY = "select * from {{ source('raw', 'orders') }}"
 SNAPSHOT = "{{ config(unique_key='id', strategy='check', check_cols='all') }}"
@@ -43,6 +45,8 @@ BUDGETS = {  # the messages of a first build, and of a later one
         9,
     ),
 }
+ONE_TRANSACTION = ("view", "table", "described and granted")
+SHARED_LOCK = 5  # what the others cost more behind a pooler
 
 
 @pytest.fixture
@@ -51,12 +55,12 @@ def messages(project, monkeypatch):
     sent, exchange = [], PostgresConnection.exchange
 
     def record(connection, message, *arguments):
-        if sent or "pg_try_advisory_lock" in message:
+        if sent or "pg_try_advisory" in message:
             sent.append(message)
         return exchange(connection, message, *arguments)
 
     monkeypatch.setattr(PostgresConnection, "exchange", record)
-    monkeypatch.setattr(batching, "UNLOCK_SECONDS", 60)
+    monkeypatch.setattr(direct, "UNLOCK_SECONDS", 60)
     project.query("create database {schema}")  # other tests leave retired tables to look after
     project.configure_target(threads=1, dbname=project.schema)
     project.source("orders", "id int, amount int", [(1, 5), (2, 7)])
@@ -66,6 +70,8 @@ def messages(project, monkeypatch):
 @pytest.mark.parametrize("kind", BUDGETS)
 def test_each_materialization_keeps_to_its_budget(project, messages, kind):
     files, *budget = BUDGETS[kind]
+    if hasattr(project.warehouse, "direct_port"):
+        budget = [count + SHARED_LOCK * (kind not in ONE_TRANSACTION) for count in budget]
     project.write(files)
     counts = []
     for _ in budget:
@@ -105,17 +111,19 @@ def test_an_error_is_about_the_users_own_statement(project, query, cause):
     assert project.rows("it") == [(1,)]
 
 
+@direct_only
 def test_a_lock_is_given_up_although_nothing_more_is_sent(project):
     with project.engine() as ours, project.engine() as other:
         relation = ours.relation(ours.database, project.schema, "it")
         is_free = f"select pg_try_advisory_xact_lock({lock_key(relation)})"
-        with ours.connection.lock_to_build(relation, keeps_nothing=False):
+        with ours.connection.lock_to_build(relation, LockNeeds()):
             ours.connection.query("select 1")
             assert other.connection.query(is_free) == [(False,)]
         other.connection.execute("set lock_timeout = '10s'")
         other.connection.execute(f"select pg_advisory_lock({lock_key(relation)})")
 
 
+@direct_only
 def test_a_table_made_while_a_first_build_waits_is_added_to(project):
     project.write({"models/it.sql": "{{ config(materialized='incremental') }} select 2 as id"})
     project.query("create schema {schema}")
@@ -138,6 +146,7 @@ def test_a_hook_that_can_have_no_transaction_follows_another_build(project):
     assert set(project.run("run").statuses.values()) == {"success"}
 
 
+@direct_only
 def test_rows_that_speak_of_ddl_leave_the_catalog_as_it_is(project, messages):
     hook = "insert into {{ source('raw', 'orders') }} select 3, length('create it; drop it')"
     project.write({"models/a.sql": '{{ config(post_hook="' + hook + '") }} select 1 as id'})
@@ -183,7 +192,7 @@ def test_what_one_build_read_ahead_does_not_answer_the_next(project):
     project.query("create table {schema}.it (a int)")
     with project.engine() as engine:
         connection, it = engine.connection, engine.relation(engine.database, project.schema, "it")
-        with connection.lock_to_build(it, keeps_nothing=False), connection.transaction():
+        with connection.lock_to_build(it, LockNeeds()), connection.transaction():
             connection.read_columns_ahead(it)
             connection.execute(f"comment on table {it} is 'read with the commit'")
         project.query("alter table {schema}.it add column b int")

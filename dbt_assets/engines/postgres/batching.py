@@ -1,28 +1,30 @@
-"""A direct connection that saves round trips, by sending statements together.
+"""A connection that saves round trips, by sending statements together.
 
 The server gets the same statements in the same order. Those whose replies nobody reads wait for
 the next message, and catalog queries that a build has announced go with the one before them.
 So a table or a view takes two messages:
 
-1. unlock the last node's relation, lock this one, begin, create, and read the catalog;
+1. lock the relation, begin, create, and read the catalog;
 2. swap, and commit.
+
+How the lock is held differs between `direct.py` and `pooled.py`.
 """
 
-import threading
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from dbt_assets.core.errors import DatabaseError
 from dbt_assets.core.relation import Relation
-from dbt_assets.engines.connection import ConnectionOwner, Lookup, RelationChanged, Reply
-from dbt_assets.engines.postgres import catalog
+from dbt_assets.engines.catalog import Catalog
+from dbt_assets.engines.connection import ConnectionOwner, LockNeeds, Lookup, RelationChanged, Reply
+from dbt_assets.engines.postgres.catalog import has_type
 from dbt_assets.engines.postgres.connection import Driver, InterruptedStatementError, lock_key
 from dbt_assets.engines.postgres.views import ViewKeepingConnection
 from dbt_assets.sql.edits import consists_of, is_closed
 from dbt_assets.sql.tokens import POSTGRES_SYNTAX
 
-UNLOCK_SECONDS = 0.1  # the longest that a lock outlasts its build, on an idle connection
-_BEGIN = "begin transaction"
+BEGIN = "begin transaction"
 _END_OF_ATTEMPT = "release due"
 _ANNOTATIONS = ("comment", "grant", "revoke")  # their replies say nothing but their names
 _NOT_FREE = "dbt-assets: the relation is locked or has changed"
@@ -39,14 +41,26 @@ class _AttemptRefusedError(Exception):
         connection.send_later(*self.rest)
 
 
-class _Lock:
+class BuildLock:
     """A build's lock, which is tried along with the build's first statement."""
 
-    def __init__(self, relation: Relation, found: Relation | None) -> None:
-        self.relation = relation
-        self.type = found.type if found else None  # what the build takes the relation to be
+    def __init__(self, relation: Relation, catalog: Catalog) -> None:
+        self.relation, self.key, self._catalog = relation, lock_key(relation), catalog
+        self.type = _type(catalog.get(relation))  # what the build takes the relation to be
         self.is_due = True
-        self.times_taken = 0  # at most: a session can hold a lock several times over
+
+    def attempts(self, function: str) -> list[str]:
+        """Statements that fail at once if the lock is taken, or the relation of another type."""
+        _, schema, name = self._catalog.key(self.relation)
+        conditions = f"{function}({self.key})", has_type(schema, name, self.type)
+        return [
+            f"select cast(case when {condition} then '0' else '{_NOT_FREE}' end as int)"
+            for condition in conditions
+        ]
+
+    def check_type(self) -> None:
+        if _type(self._catalog.refresh(self.relation)) != self.type:
+            raise RelationChanged
 
 
 class BatchingConnection(ViewKeepingConnection):
@@ -58,15 +72,26 @@ class BatchingConnection(ViewKeepingConnection):
         self._otherwise: Callable[[], None] | None = None  # if an attempt among those is refused
         self._announced: list[str] = []
         self._answers: dict[str, Reply] = {}  # each serves once, and only until the next message
-        self._lock: _Lock | None = None
-        self._unlocks: list[str] = []
-        self._timer: threading.Timer | None = None
-        self._sending = threading.RLock()  # the timer has a thread of its own
+        self._lock: BuildLock | None = None
+
+    @abstractmethod
+    def _can_lock_lazily(self, needs: LockNeeds) -> bool: ...
+
+    @abstractmethod
+    def _with_locking(self, due: list[str]) -> list[str]:
+        """The waiting statements, with those that try the lock if it is due."""
+
+    @abstractmethod
+    def _lock_first(self, is_alone: bool = False) -> None:
+        """Take a due lock by itself, if the build's next statement is to commit at once."""
+
+    @abstractmethod
+    def _wait_for_lock(self, relation: Relation) -> None: ...
 
     @property
     def _is_in_block(self) -> bool:
         """Whether the next statement joins a transaction. A hook's own SQL may have ended it."""
-        return self.in_transaction and (_BEGIN in self._due or not self.is_idle)
+        return self.in_transaction and (BEGIN in self._due or not self.is_idle)
 
     def execute(self, sql: str, fetch: bool = False, limit: int | None = None) -> Reply:
         self._lock_first()  # before it counts as a change, which would rule out a retry
@@ -105,9 +130,7 @@ class BatchingConnection(ViewKeepingConnection):
         may_share = self._is_in_block or verb in ("select", "with")
         has_reply = verb != ";"  # a hook may be only a comment
         announced, self._announced = self._announced if may_share and has_reply else [], []
-        self._lock_first()
-        if self._unlocks and not may_share:
-            self._exchange([])
+        self._lock_first(is_alone=not may_share)
         try:
             replies = self._exchange([sql, *announced], fetch, limit, len(announced))
         except _AttemptRefusedError as refused:
@@ -121,11 +144,11 @@ class BatchingConnection(ViewKeepingConnection):
         return replies[0]
 
     def _send_begin(self) -> None:
-        self._due.append(_BEGIN)
+        self._due.append(BEGIN)
 
     def _send_end(self, word: str) -> None:
         announced, self._announced = self._announced, []
-        has_begun = _BEGIN not in self._due
+        has_begun = BEGIN not in self._due
         if word == "commit" and (has_begun or len(self._due) > 1):
             replies = self._exchange([*announced, word], True, None, len(announced))
             self._answers = dict(zip(announced, replies, strict=False))
@@ -146,42 +169,38 @@ class BatchingConnection(ViewKeepingConnection):
         self, parts: list[str], fetch: bool = False, limit: int | None = None, queries: int = 0
     ) -> list[Reply]:
         """Send the parts after all that waits. Gives the last replies: one more than `queries`."""
-        with self._sending:
-            if not (parts or self._locking):  # the timer has been quicker
-                return []
-            due, otherwise, lock = self._due, self._otherwise, self._due_lock
-            before, unlocks = [*self._locking, *due], self._forget_unlocks()
-            self._due, self._otherwise, self._answers = [], None, {}
-            if lock:
-                lock.is_due, lock.times_taken = False, lock.times_taken + 1
-            message, start = self._message(before, parts)
-            try:
-                return self.exchange(message, fetch, limit, queries)
-            except DatabaseError as error:
-                if self.broken:
-                    raise
-                if lock and _NOT_FREE in error.cause:
-                    self._wait_for(lock)
-                    self._due = due
-                    return self._exchange(parts, fetch, limit, queries)
-                if otherwise and self._undoes_attempt(error):
-                    rest = due[due.index(_END_OF_ATTEMPT) + 1 :]
-                    raise _AttemptRefusedError(otherwise, rest) from None
-                if lock:  # there is no telling whether it was taken
-                    lock.is_due = True
-                self._recover(unlocks, has_begin=_BEGIN in due)
-                if error.offset is None and (waited := list(filter(_annotation, due))):
-                    error.sql = ";\n".join([*waited, *parts[:1]])  # it may be any of them
-                elif parts and parts[-1] != "commit" and (error.offset or start) >= start:
-                    error.sql = parts[0]
-                    error.offset = error.offset and min(error.offset - start, len(parts[0]))
+        due, otherwise, lock = self._due, self._otherwise, self._due_lock
+        message, start = self._message(self._with_locking(due), parts)
+        self._due, self._otherwise, self._answers = [], None, {}
+        if lock:
+            lock.is_due = False
+        try:
+            return self.exchange(message, fetch, limit, queries)
+        except DatabaseError as error:
+            if self.broken:
                 raise
+            if lock and _NOT_FREE in error.cause:
+                self.exchange("rollback")
+                self._wait_for(lock)
+                self._due = due
+                return self._exchange(parts, fetch, limit, queries)
+            if otherwise and self._undoes_attempt(error):
+                rest = due[due.index(_END_OF_ATTEMPT) + 1 :]
+                raise _AttemptRefusedError(otherwise, rest) from None
+            if lock:  # there is no telling whether it was taken
+                lock.is_due = True
+            self._recover(has_begin=BEGIN in due)
+            if error.offset is None and (waited := list(filter(_annotation, due))):
+                error.sql = ";\n".join([*waited, *parts[:1]])  # it may be any of them
+            elif parts and parts[-1] != "commit" and (error.offset or start) >= start:
+                error.sql = parts[0]
+                error.offset = error.offset and min(error.offset - start, len(parts[0]))
+            raise
 
-    def _recover(self, unlocks: list[str], has_begin: bool) -> None:
+    def _recover(self, has_begin: bool) -> None:
         """After a failed message, bring the session and our idea of it into line."""
         if self.is_idle:  # after a syntax error, nothing in the message has run
-            self._unlock_later(unlocks)
-            self._due = [_BEGIN] if has_begin and self.in_transaction else []
+            self._due = [BEGIN] if has_begin and self.in_transaction else []
         elif not self.in_transaction:
             self.exchange("rollback")
 
@@ -202,84 +221,45 @@ class BatchingConnection(ViewKeepingConnection):
         return False
 
     @contextmanager
-    def lock_to_build(self, relation: Relation, keeps_nothing: bool) -> Iterator[None]:
-        """Trust the catalog for now. The first message fails at once if that was wrong."""
-        if self.in_transaction or not self.is_idle:  # a template has left one open
-            with super().lock_to_build(relation, keeps_nothing):
-                yield
-            return
-        self._lock = lock = _Lock(relation, self.engine.catalog.get(relation))
+    def lock_to_build(self, relation: Relation, needs: LockNeeds) -> Iterator[None]:
+        is_open = self.in_transaction or not self.is_idle  # a template may have left one so
+        is_lazy = self._can_lock_lazily(needs) and not is_open
         try:
-            yield
-            if lock.is_due:
-                self._exchange([])
+            with (
+                self._locking_lazily(relation)
+                if is_lazy
+                else super().lock_to_build(relation, needs)
+            ):
+                yield
+        finally:
+            self._announced, self._answers = [], {}
+
+    @contextmanager
+    def _locking_lazily(self, relation: Relation) -> Iterator[BuildLock]:
+        """Trust the catalog for now. The first message fails at once if that was wrong."""
+        self._lock = BuildLock(relation, self.engine.catalog)
+        try:
+            yield self._lock
         finally:
             self.rollback()
-            self._lock, self._announced, self._answers = None, [], {}
-            unlock = f"select pg_advisory_unlock({lock_key(relation)})"
-            self._unlock_later([unlock] * lock.times_taken)
+            self._lock = None
 
     @property
-    def _due_lock(self) -> _Lock | None:
+    def _due_lock(self) -> BuildLock | None:
         return self._lock if self._lock and self._lock.is_due else None
 
-    def _lock_first(self) -> None:
-        """Take the lock by itself, if the build's first statement is to commit at once."""
-        if self._due_lock and not self.in_transaction:
-            self._exchange([])
-
-    @property
-    def _locking(self) -> list[str]:
-        """The locks to give up and to take, in a transaction that leaves no snapshot behind."""
-        statements = list(self._unlocks)
-        if lock := self._due_lock:
-            _, schema, name = self.engine.catalog.key(lock.relation)
-            conditions = (
-                f"pg_try_advisory_lock({lock_key(lock.relation)})",
-                catalog.has_type(schema, name, lock.type),
-            )
-            statements += [
-                f"select cast(case when {condition} then '0' else '{_NOT_FREE}' end as int)"
-                for condition in conditions
-            ]
-        return statements and ["begin isolation level read committed", *statements, "commit"]
-
-    def _wait_for(self, lock: _Lock) -> None:
-        self.exchange("rollback")
+    def _wait_for(self, lock: BuildLock) -> None:
+        lock.is_due = False
         try:
-            self.take_lock(lock.relation)
-            lock.times_taken += 1
-            found = self.engine.catalog.refresh(lock.relation)
+            self._wait_for_lock(lock.relation)
+            lock.check_type()
         except DatabaseError:
             lock.is_due = True
             raise
-        if (found.type if found else None) != lock.type:
-            raise RelationChanged
 
-    def _unlock_later(self, unlocks: list[str]) -> None:
-        with self._sending:
-            self._unlocks += unlocks
-            if self._unlocks and not self._timer:
-                self._timer = threading.Timer(UNLOCK_SECONDS, self._unlock_now)
-                self._timer.daemon = True
-                self._timer.start()
 
-    def _unlock_now(self) -> None:
-        """Never sets `broken`: a build that has just begun would go on elsewhere, with no lock."""
-        with self._sending, suppress(self.driver.Error):  # a lock ends with its session
-            if self._timer is threading.current_thread():  # or else a message has taken them
-                self.driver.execute("; ".join(self._forget_unlocks())).close()
-
-    def _forget_unlocks(self) -> list[str]:
-        if self._timer:
-            self._timer.cancel()
-        unlocks, self._unlocks, self._timer = self._unlocks, [], None
-        return unlocks
-
-    def close(self) -> None:
-        with self._sending:
-            self._forget_unlocks()
-            super().close()
+def _type(found: Relation | None) -> str | None:
+    return found.type if found else None
 
 
 def _verb(sql: str) -> str:

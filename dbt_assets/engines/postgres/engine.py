@@ -13,8 +13,8 @@ from dbt_assets.core.relation import Relation
 from dbt_assets.engines.connection import Connection, literal
 from dbt_assets.engines.dialect import Capabilities, Dialect
 from dbt_assets.engines.engine import Engine, Setup
-from dbt_assets.engines.postgres.batching import BatchingConnection
 from dbt_assets.engines.postgres.connection import PostgresColumn, PostgresConnection
+from dbt_assets.engines.postgres.direct import DirectConnection
 from dbt_assets.engines.postgres.pooled import PooledConnection
 from dbt_assets.engines.postgres.shared_locks import SharedLocks
 from dbt_assets.engines.postgres.views import ViewKeepingConnection
@@ -83,7 +83,7 @@ class Postgres(Engine):
 
     def connect(self) -> Connection:
         if self._local_settings is None:
-            connection = self._open(BatchingConnection)
+            connection = self._open(DirectConnection)
             is_pooled, settings = self._set_up(connection)
             if not is_pooled:
                 return connection

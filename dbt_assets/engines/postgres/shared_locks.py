@@ -45,11 +45,12 @@ class SharedLocks:
         finally:
             self._release(key)
 
+    def keys_of(self, holder: Connection) -> set[int]:
+        return {key for key, found in self._holders.copy().items() if found is holder}
+
     def confirm(self, holder: Connection) -> None:
         """Raise if the holder has lost a lock, as when a pooler has closed their session."""
-        keys = {key for key, found in self._holders.copy().items() if found is holder}
-        if not keys:  # so it need not wait while another thread waits for a session
-            return
+        keys = self.keys_of(holder)
         with self._mutex:
             if keys - self._lost:
                 with suppress(DatabaseError):
