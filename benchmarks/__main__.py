@@ -14,6 +14,7 @@ from benchmarks.results import Outcome, Results
 from benchmarks.rows import COMPARED, ROWS, Row
 from benchmarks.sides import HERE, Figure, Ours, Peer, Side, install_peers
 from benchmarks.trials import TRIALS
+from tests.warehouses.pgbouncer import PgBouncer
 from tests.warehouses.postgres import Postgres
 
 MOST_RUNS = 3
@@ -115,9 +116,13 @@ def _measure(name: str, side: Side, scale: float) -> Outcome:
     with ExitStack() as stack:
         warehouse: warehouses.Warehouse = warehouses.DuckDB(side.folder)
         if trial.on_postgres:
-            port = stack.enter_context(Postgres().running()).port
-            relay = stack.enter_context(Relay(port, trial.latency)) if trial.latency else None
-            warehouse = warehouses.Postgres(port, relay)
+            server = stack.enter_context((PgBouncer if trial.is_pooled else Postgres)().running())
+            relay = (
+                stack.enter_context(Relay(server.port, trial.latency)) if trial.latency else None
+            )
+            warehouse = warehouses.Postgres(
+                server.direct_port if trial.is_pooled else server.port, relay
+            )
         started = time.monotonic()
         while len(runs) < MOST_RUNS and time.monotonic() - started < SHORT_SECONDS * scale:
             side.set_up(project, warehouse)

@@ -78,6 +78,8 @@ ROWS = [
     _versus("postgres", "`build`, 500 models, PostgreSQL", 4, limit="bare-postgres"),
     _versus("remote", "`build`, 100 models, PostgreSQL 50 ms away", 5),
     _versus("remote", "The same, repeated", 5, "repeated"),
+    _versus("remote-pooled", "`build`, 100 models, PgBouncer 50 ms away", 5),
+    _versus("remote-pooled", "The same, repeated", 5, "repeated"),
     _versus("remote-materialize", "`materialize`, 100 models, PostgreSQL 50 ms away", 5),
     _versus("remote-materialize", "The same, repeated", 5, "repeated"),
     _versus("large-tests", "`test`, 32 tests of 3,000,000 rows, PostgreSQL", 4),

@@ -39,6 +39,7 @@ class Trial(NamedTuple):
     minutes: float  # roughly, for all the sides that rows need, on two cores
     on_postgres: bool = False
     latency: float = 0  # seconds that are added to each round trip
+    is_pooled: bool = False
 
 
 def build_once(side: Side, size: int) -> Steps:
@@ -171,6 +172,7 @@ TRIALS = {
     "build-5000": Trial(build_once, layered, 5000, 1),
     "postgres": Trial(build_once, layered, 500, 1.1, on_postgres=True),
     "remote": Trial(build_twice, layered, 100, 1.3, True, REMOTE_SECONDS),
+    "remote-pooled": Trial(build_twice, layered, 100, 1.3, True, REMOTE_SECONDS, is_pooled=True),
     "remote-materialize": Trial(materialize_twice, layered, 100, 1.6, True, REMOTE_SECONDS),
     "large-tests": Trial(run_tests, projects.tested_table, 3_000_000, 1.3, on_postgres=True),
     "bare-20": Trial(bare_sql, layered, 20, 0.1),
