@@ -17,6 +17,9 @@ _CHANGES_RELATIONS = re.compile(
 _KEEP_RELATIONS = ("insert", "update", "delete", "merge", "comment", "grant", "revoke")
 _REACHES_FAR = re.compile(r"\b(cascade|attach|drop\s+schema|alter\s+schema)\b", re.IGNORECASE)
 
+# Whoever is listing a schema may be waiting for a pooler's session that we are holding.
+WAIT_SECONDS = 5.0
+
 StoredName = Callable[[str, bool], str]  # see `Dialect.stored_name`
 ListRelations = Callable[[str | None, str, str | None], dict[str, str]]  # `Connection.relations`
 
@@ -30,13 +33,21 @@ def stored_parts(relation: Relation, stored_name: StoredName) -> tuple[str, str,
     return database, schema, name
 
 
+class _Listing:
+    """A schema's relations. What changes while it is being read counts for more than the reply."""
+
+    def __init__(self) -> None:
+        self.relations: dict[str, Relation | None] = {}  # None: it has been removed
+        self.is_read = False
+        self.reading = threading.Lock()
+
+
 class Catalog:
     def __init__(self, relations: ListRelations, stored_name: StoredName) -> None:
         self._relations = relations
         self._stored_name = stored_name
-        self._schemas: dict[tuple[str, str], dict[str, Relation]] = {}
+        self._schemas: dict[tuple[str, str], _Listing] = {}
         self._stale: set[str] = set()  # names, in lower case, to ask the database about
-        self._lock = threading.RLock()
 
     def get(self, relation: Relation) -> Relation | None:
         """The relation with its type, if it exists."""
@@ -47,10 +58,9 @@ class Catalog:
         return None if found is None else relation.incorporate(type=found.type)
 
     def in_schema(self, schema: Relation) -> list[Relation]:
-        with self._lock:
-            if self._stale:
-                self._schemas.pop(self.key(schema)[:2], None)
-            return list(self._listing(schema).values())
+        if self._stale:
+            self._schemas.pop(self.key(schema)[:2], None)
+        return [found for found in self._listing(schema).copy().values() if found is not None]
 
     def refresh(self, relation: Relation) -> Relation | None:
         database, schema, name = self.key(relation)
@@ -60,15 +70,16 @@ class Catalog:
         return None
 
     def add(self, relation: Relation) -> Relation:
-        database, schema, name = self.key(relation)
-        with self._lock:
-            self._schemas.get((database, schema), {})[name] = relation
+        self._set(relation, relation)
         return relation
 
     def remove(self, relation: Relation) -> None:
+        self._set(relation, None)
+
+    def _set(self, relation: Relation, found: Relation | None) -> None:
         database, schema, name = self.key(relation)
-        with self._lock:
-            self._schemas.get((database, schema), {}).pop(name, None)
+        if listing := self._schemas.get((database, schema)):
+            listing.relations[name] = found
 
     def invalidate(self, relation: Relation) -> None:
         """From now on, ask the database about this name each time."""
@@ -79,19 +90,22 @@ class Catalog:
         if _CHANGES_RELATIONS.search(sql) and not consists_of(sql, _KEEP_RELATIONS, syntax):
             self._stale.update(syntax.names(sql))
             if _REACHES_FAR.search(sql):
-                with self._lock:
-                    self._schemas.clear()
+                self._schemas.clear()
 
-    def _listing(self, relation: Relation) -> dict[str, Relation]:
-        database, schema, _ = self.key(relation)
-        with self._lock:
-            if (database, schema) not in self._schemas:
-                types = self._relations(database, schema, None)
-                self._schemas[database, schema] = {
-                    self._stored_name(name, True): self._listed(relation, name, type)
-                    for name, type in types.items()
-                }
-            return self._schemas[database, schema]
+    def _listing(self, relation: Relation) -> dict[str, Relation | None]:
+        place = self.key(relation)[:2]
+        listing = self._schemas.get(place) or self._schemas.setdefault(place, _Listing())
+        has_turn = not listing.is_read and listing.reading.acquire(timeout=WAIT_SECONDS)
+        try:
+            if not listing.is_read:
+                for name, type in self._relations(*place, None).items():
+                    found = self._listed(relation, name, type)
+                    listing.relations.setdefault(self._stored_name(name, True), found)
+                listing.is_read = True
+        finally:
+            if has_turn:
+                listing.reading.release()
+        return listing.relations
 
     def _listed(self, schema: Relation, name: str, type: str) -> Relation:
         """It is quoted if the bare name would mean another relation, or none."""
