@@ -143,7 +143,13 @@ def _build_under_lock(build: Build, work: Materialize) -> Result:
 def _lock_needs(build: Build) -> LockNeeds:
     if not build.keeps_nothing:
         return LockNeeds()
-    has_other_steps = build.node.hooks or build.options.publish_after_tests or build.ddl_overrides
+    has_other_steps = (
+        build.node.hooks
+        or build.node.kind == "test"  # it goes on to count the failures that it has stored
+        or build.node.config.get("sql_header")
+        or build.options.publish_after_tests
+        or build.ddl_overrides
+    )
     return LockNeeds(
         keeps_nothing=True, is_one_transaction=not has_other_steps and is_built_in(build)
     )

@@ -7,6 +7,7 @@ import psycopg
 import pytest
 
 from dbt_assets.core.errors import DatabaseError
+from dbt_assets.engines.postgres.pooled import PooledConnection
 from dbt_assets.run.build_run import BuildRun
 from tests.warehouses.pgbouncer import POOL_SIZE
 
@@ -95,13 +96,13 @@ def test_pooled_and_direct_runs_take_turns(project):
     assert [project.rows(name) for name in "abc"] == [[(1,), (2,), (3,), (4,)]] * 3
 
 
-def test_there_can_be_more_threads_than_sessions(project):
+@pytest.mark.parametrize("schemas", [1, POOL_SIZE + 4])
+def test_there_can_be_more_threads_than_sessions(project, schemas):
     count = POOL_SIZE + 4
-    project.write(
-        {f"models/m{n}.sql": f"{TABLE} select 1 from pg_sleep(0.2)" for n in range(count)}
-    )
-    project.run("run", "--threads", count)
-    assert len(project.relations()) == count
+    for n in range(count):
+        config = f"{{{{ config(schema='s{n % schemas}') }}}}"
+        project.write({f"models/m{n}.sql": f"{TABLE}{config} select 1 from pg_sleep(0.5)"})
+    assert list(project.run("run", "--threads", count).statuses.values()) == ["success"] * count
 
 
 def test_a_lock_outlasts_the_release_of_an_earlier_one(project):
@@ -175,3 +176,52 @@ def test_what_is_read_with_a_commit_is_not_taken_for_a_cleanups_reply(project):
             connection.execute("create temp table kept (id int)")
             connection.read_columns_ahead(stock)
         assert [column.name for column in connection.columns(stock)] == ["id"]
+
+
+def test_a_header_is_the_first_statement_of_its_transaction(project):
+    header = "{{ config(sql_header='set transaction isolation level repeatable read;') }}"
+    query = "select current_setting('transaction_isolation')"
+    project.write({"models/first.sql": "select 1 as id"})
+    project.write({"models/a.sql": f"{TABLE}{header} {query} from {{{{ ref('first') }}}}"})
+    project.run("run")
+    assert project.rows("a") == [("repeatable read",)]
+
+
+@pytest.mark.parametrize("append", [False, True])
+def test_an_error_names_its_line_among_statements_that_are_sent_together(project, append):
+    project.configure({"query-comment": {"append": append}})
+    project.configure_target(search_path="other")
+    project.write({"models/a.sql": f"{TABLE} select 1 as id"})
+    project.run("run")
+    project.write({"models/a.sql": f"{TABLE} select\nx\n,\n1 as temperature"})
+    assert "models/a.sql:2" in project.run("run", exits=1).output
+
+
+def test_a_hook_that_can_have_no_transaction_does_not_blame_the_pooler(project):
+    project.write({"models/a.sql": "{{ config(pre_hook='vacuum') }} select 1 as id"})
+    output = project.run("run", exits=1).output
+    assert "inside a transaction" in output and "Behind a pooler" not in output
+
+
+def test_a_template_that_drops_its_own_table_runs_once(project):
+    project.source("log", "id int", [])
+    sql = "insert into {{ source('raw', 'log') }} values (1); drop table if exists {{ this }}"
+    project.write(
+        {"models/a.sql": f"{TABLE}{{% call statement() %}}{sql}; commit{{% endcall %}} select 1"}
+    )
+    for _ in range(2):
+        project.run("run")
+    assert project.rows("raw_log") == [(1,), (1,)]
+
+
+def test_stored_failures_stay_locked_until_they_are_counted(project, monkeypatch):
+    project.write({"tests/none.sql": "{{ config(store_failures=true) }} select 1 where false"})
+    locks, commit = [], PooledConnection.commit
+
+    def counting(connection):
+        commit(connection)
+        locks.extend(project.query(LOCKS))
+
+    monkeypatch.setattr(PooledConnection, "commit", counting)
+    project.run("test")
+    assert set(locks) == {(1,)}

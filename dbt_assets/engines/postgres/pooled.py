@@ -59,9 +59,9 @@ class PooledConnection(BatchingConnection):
             error.sql, error.offset = message, error.offset and max(error.offset - shift, 0)
             if self._is_pinned and not (self.in_transaction or self.broken):
                 super().exchange(self._restart("rollback"))
-            if not (isinstance(error, NeedsOwnTransactionError) and was_idle):
+            if not (isinstance(error, NeedsOwnTransactionError) and was_idle and self.is_idle):
                 raise
-            has_others = len(list(_statements(message))) > 1
+            has_others = sum(bool(tokens) for tokens, _ in _statements(message)) > 1
             if self._needs_settings or self.has_own_settings or has_others:
                 error.fix = (
                     "Behind a pooler it cannot have a `role`, a `search_path` or a hook's `set`."
@@ -92,13 +92,16 @@ class PooledConnection(BatchingConnection):
             text = "; ".join([*(self._settings if lacks_settings else ()), sql])
             return text, len(text) - len(sql), 0
         is_in_block, parts, after = not lacks_settings, list[str](), list[str]()
-        for tokens in _statements(sql):
+        for tokens, blank in _statements(sql):
+            if not tokens:
+                parts.append(blank)
+                continue
             keys = [token.key for token in tokens]
             text = _with_local_settings(tokens)
             parts += [*after, *(self._settings if lacks_settings else ())]
             after, lacks_settings = [], False
             if keys[0] in ("commit", "rollback") and not {"to", "chain"} & set(keys):
-                parts.append(text)
+                parts.append(text + blank)
                 if self._is_pinned:
                     after = ["begin", *self._settings]
                     continue
@@ -114,9 +117,9 @@ class PooledConnection(BatchingConnection):
             if self._cleanups and not is_in_block:  # later statements will look for what it makes
                 self._is_pinned = self.has_own_settings = is_in_block = True
                 parts.append("begin")
-            parts.append(text)
-        shift = len(";".join(parts)) - len(sql.rstrip().rstrip(";").rstrip())
-        return ";".join([*parts, *after]), shift, len(after)
+            parts.append(text + blank)
+        text = ";".join(parts)
+        return "\n;".join([text, *after]), len(text) - len(sql), len(after)
 
     @contextmanager
     def lock(self, relation: Relation) -> Iterator[None]:
@@ -152,6 +155,17 @@ class PooledConnection(BatchingConnection):
     def _wait_for_lock(self, relation: Relation) -> None:
         self._shared_lock.enter_context(self.lock(relation))
 
+    def begin(self) -> None:
+        self._lock_first()  # a template begins this one, and may commit it before the build
+        super().begin()
+
+    @contextmanager
+    def transaction(self, begin: bool = True) -> Iterator[None]:
+        if begin:
+            super().begin()  # it can hold the lock itself
+        with super().transaction(begin=False):
+            yield
+
     def commit(self) -> None:
         ends = self.in_transaction and not self.is_held
         if ends and self._locks.keys_of(self):
@@ -175,13 +189,14 @@ class PooledConnection(BatchingConnection):
         super().close()
 
 
-def _statements(sql: str) -> Iterator[list[Token]]:
+def _statements(sql: str) -> Iterator[tuple[list[Token], str]]:
+    """The tokens up to each `;`, if any, and the blanks and comments that follow them."""
     tokens: list[Token] = []
     for token in POSTGRES_SYNTAX.tokens(sql):
         if token.key != ";":
             tokens.append(token)
-        elif tokens:
-            yield tokens
+        else:
+            yield tokens, token.before
             tokens = []
 
 
