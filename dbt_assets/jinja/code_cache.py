@@ -1,6 +1,7 @@
 """Compiled templates, kept between commands in one file that only grows at its end."""
 
 import marshal
+import struct
 import sys
 import zlib
 from contextlib import suppress
@@ -14,8 +15,9 @@ import jinja2
 from dbt_assets.core import VERSION
 from dbt_assets.core.files import checksum
 
-FORMAT = 3  # of the code that our generators write
+FORMAT = 4  # of the file, and of the code that our generators write
 MAX_BYTES = 64 * 2**20  # past this, it is mostly the code of former edits
+_HEADER = struct.Struct("<II")  # an entry's size and CRC: `marshal` is not safe on other bytes
 
 
 class CodeCache:
@@ -35,12 +37,12 @@ class CodeCache:
         return cast("CodeType", marshal.loads(code)) if code else None
 
     def add(self, key: str, code: CodeType) -> None:
-        data = marshal.dumps(code)
+        entry = marshal.dumps((checksum(key), marshal.dumps(code)))
         with suppress(OSError):  # a read-only project still runs
             if not self._path.parent.exists():
                 self._path.parent.mkdir(parents=True)
             with self._path.open("ab", buffering=0) as file:
-                file.write(marshal.dumps((checksum(key), zlib.crc32(data), data)))
+                file.write(_HEADER.pack(len(entry), zlib.crc32(entry)) + entry)
 
     def _read_on(self) -> None:
         start = self._bytes_read
@@ -49,11 +51,12 @@ class CodeCache:
                 whole.seek(start)
                 file = BytesIO(content := whole.read())
             while file.tell() < len(content):
-                name, crc, data = marshal.load(file)
-                if crc != zlib.crc32(data) or len(content) > MAX_BYTES:
+                size, crc = _HEADER.unpack(file.read(_HEADER.size))
+                if crc != zlib.crc32(entry := file.read(size)) or len(content) > MAX_BYTES:
                     raise ValueError
+                name, data = marshal.loads(entry)
                 self._entries[name], self._bytes_read = data, start + file.tell()
-        except (OSError, EOFError, TypeError, ValueError):
+        except (OSError, EOFError, ValueError, struct.error):
             if not start:  # later on, the last entry may be in the making
                 self._bytes_read = 0
                 with suppress(OSError):

@@ -16,6 +16,8 @@ _WALKED_BY_FIELD = (nodes.For, nodes.CallBlock)
 
 
 class LeanGenerator(CodeGenerator):
+    _has_inner_macro = False  # it may outlast its block, whose variables are then `missing`
+
     def visit_Template(self, node: nodes.Template, frame: Frame | None = None) -> None:
         _shorten_walks(node)
         super().visit_Template(node, frame)
@@ -24,9 +26,14 @@ class LeanGenerator(CodeGenerator):
         super().write_commons()
         self.writeline("resolve = context.resolve")  # which never gives `missing`
 
+    def visit_Macro(self, node: nodes.Macro, frame: Frame) -> None:
+        self._has_inner_macro |= not frame.toplevel
+        super().visit_Macro(node, frame)
+
     def visit_Name(self, node: nodes.Name, frame: Frame) -> None:
         variable = frame.symbols.ref(node.name)
-        if node.ctx == "load" and frame.symbols.find_load(variable)[0] == VAR_LOAD_RESOLVE:  # type: ignore[index]
+        is_resolved = frame.symbols.find_load(variable)[0] == VAR_LOAD_RESOLVE  # type: ignore[index]
+        if node.ctx == "load" and is_resolved and not self._has_inner_macro:
             self.write(variable)
         else:
             super().visit_Name(node, frame)

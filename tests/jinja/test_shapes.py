@@ -46,6 +46,12 @@ def test_a_block_that_sets_a_variable_can_read_its_earlier_value():
     assert render(template, {}, HERE) == "(a)"
 
 
+def test_a_macro_that_outlasts_its_block_finds_that_blocks_names_undefined():
+    inner = "{{ z }}{% macro m() %}[{{ z }}]{% endmacro %}{% set n.m = m %}"
+    template = "{% set n = namespace() %}{% with %}" + inner + "{% endwith %}{{ n.m() }}"
+    assert render(template, {}, HERE) == PLAIN.from_string(template).render() == "[]"
+
+
 def test_models_that_differ_in_text_and_constants_share_a_shape():
     def shapes(template):
         return {piece.source for piece in pieces_of(template) if isinstance(piece, Shape)}

@@ -1,5 +1,7 @@
 """The fast ways of calling and returning give what Jinja's own would."""
 
+import tracemalloc
+
 import pytest
 
 from dbt_assets.jinja.code_cache import CodeCache
@@ -62,3 +64,18 @@ def test_a_cache_of_code_finds_what_another_process_adds_once_it_is_whole(tmp_pa
     with file.open("ab") as end:
         end.write(whole[-3:])
     assert eval(reader.get("two")) == 2
+
+
+def test_a_cache_of_code_that_is_made_anew_is_not_read_from_the_middle_of_an_entry(tmp_path):
+    reader, writer = CodeCache(tmp_path), CodeCache(tmp_path)
+    writer.add("one", compile("1", "", "eval"))
+    assert reader.get("one")
+    [file] = tmp_path.iterdir()
+    a_huge_tuple = b"(\xff\xff\xff\x07"
+    file.write_bytes(b"x" * file.stat().st_size + a_huge_tuple * 2)
+    tracemalloc.start()
+    try:
+        assert reader.get("two") is None
+        assert tracemalloc.get_traced_memory()[1] < 2**20
+    finally:
+        tracemalloc.stop()
