@@ -55,8 +55,9 @@ def _has_core_to_fork_to() -> bool:
 
 def _end(copy: int) -> None:
     with suppress(OSError):
-        os.kill(copy, signal.SIGKILL)
-        os.waitpid(copy, 0)
+        if not os.waitpid(copy, os.WNOHANG)[0]:  # or else its id may be another's by now
+            os.kill(copy, signal.SIGKILL)
+            os.waitpid(copy, 0)
 
 
 def _likely_needs(invocation: UnparsedInvocation) -> Iterator[Callable[[], object]]:

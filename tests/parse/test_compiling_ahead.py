@@ -8,6 +8,7 @@ import pytest
 
 from dbt_assets.jinja.blocks import as_macro
 from dbt_assets.jinja.code_cache import CodeCache
+from dbt_assets.parse import ahead
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="it needs a core to fork to"
@@ -63,3 +64,10 @@ def test_a_mistake_is_reported_once_and_no_process_is_left(project):
         with pytest.raises(ProcessLookupError):
             os.killpg(process.pid, 0)
         assert process.stderr.read().count("Invalid Jinja") == 1
+
+
+def test_a_copy_that_is_gone_gets_no_signal(monkeypatch):
+    with subprocess.Popen(["true"]) as gone:
+        pass
+    monkeypatch.setattr(os, "kill", lambda *_: pytest.fail("it may be another process"))
+    ahead._end(gone.pid)
