@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import dagster as dg
 import sqlalchemy
@@ -35,6 +35,14 @@ _TABLES_THEN_INDEXES = (
 )
 
 
+class Pointer(NamedTuple):
+    """Where an event is stored."""
+
+    storage_id: int
+    run_id: str
+    timestamp: float
+
+
 class PooledEventLog(SqliteEventLogStorage):
     """Dagster's SQLite event log, with the same rows in the same files, for less work.
 
@@ -50,6 +58,7 @@ class PooledEventLog(SqliteEventLogStorage):
         self._writer = lru_cache(self.OPEN_SHARDS)(self._new_writer)
         self._present: set[str] = set()  # tables and columns, which no migration removes
         self._turn = threading.RLock()
+        self.materialized: dict[str, Pointer] = {}  # the last that it has stored, by asset key
         super().__init__(base_dir, inst_data)
 
     @classmethod
@@ -104,6 +113,7 @@ class PooledEventLog(SqliteEventLogStorage):
                 f'{{"__class__": "EventLogRecord", "event_log_entry": {row["event"]},'
                 f' "storage_id": {row["id"]}}}'
             )
+            self.materialized[key] = Pointer(row["id"], event.run_id, event.timestamp)
         if not _update(index, "asset_keys", entry, {"asset_key": key}):
             _insert(index, "asset_keys", entry | {"asset_key": key})
         for name, value in self._tags_for_asset_event(event).items():

@@ -14,7 +14,7 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 from dagster._core.execution.plan.outputs import StepOutputData, StepOutputHandle
 
 from dbt_assets.orchestration.internals.baseline import EntityKey, Events, copy_for, verdict_of
-from dbt_assets.orchestration.internals.event_log import store_history
+from dbt_assets.orchestration.internals.event_log import Pointer, PooledEventLog, store_history
 from dbt_assets.orchestration.tags import CODE_VERSION_TAG
 
 
@@ -82,16 +82,23 @@ class PlainEvents(Events):
 
     def _target(self, key: dg.AssetKey) -> AssetCheckEvaluationTargetMaterializationData | None:
         """The materialization that a check has looked at."""
-        if (record := self._record(key)) is None:
-            return None
-        return AssetCheckEvaluationTargetMaterializationData(
-            storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp
-        )
+        pointer = self._pointer(key)
+        return pointer and AssetCheckEvaluationTargetMaterializationData(**pointer._asdict())
+
+    def _pointer(self, key: dg.AssetKey) -> Pointer | None:
+        """The asset's last materialization. Our own event log need not read back this step's."""
+        storage = self._instance.event_log_storage
+        if key in self._versions and isinstance(storage, PooledEventLog):
+            known = storage.materialized.get(key.to_string())
+            if known and known.run_id == self._step.run_id:
+                return known
+        record = self._record(key)
+        return record and Pointer(record.storage_id, record.run_id, record.timestamp)
 
     def _input(self, key: dg.AssetKey) -> tuple[dg.DataVersion, int | None]:
         if key in self._versions:
-            record = self._record(key)
-            return self._versions[key], record.storage_id if record else None
+            pointer = self._pointer(key)
+            return self._versions[key], pointer.storage_id if pointer else None
         if len(self._definitions) > 1:  # Dagster then cannot tell which partitions were read
             record = self._record(key)
             last = record and data_version.extract_data_version_from_entry(record.event_log_entry)
