@@ -87,7 +87,7 @@ class Catalog:
 
     def notice(self, sql: str, syntax: Syntax) -> None:
         """Invalidate whatever users' own SQL may have made or dropped."""
-        if _CHANGES_RELATIONS.search(sql) and not consists_of(sql, _KEEP_RELATIONS, syntax):
+        if not consists_of(sql, _KEEP_RELATIONS, syntax) and _CHANGES_RELATIONS.search(sql):
             self._stale.update(syntax.names(sql))
             if _REACHES_FAR.search(sql):
                 self._schemas.clear()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from hashlib import sha256
 from typing import Any
 
@@ -21,13 +22,14 @@ _VAR = re.compile(r"""\bvar\(\s*['"]([^'"]+)""")
 def code_versions(invocation: Invocation) -> dict[str, str]:
     """By unique id. Macros are found in the text, as parsing does not take every branch."""
     macros, dag, versions = _Macros(invocation), invocation.dag, dict[str, str]()
+    vars_in = cache(_VAR.findall)  # many nodes use the same macros
     for node in dag.nodes_in_order():
         if node.kind not in ("model", "seed", "snapshot", "function"):
             continue
         text = node.code_with_hooks
         used = macros.used_by(node, text)
         variables = invocation.project.vars_for(node.package)
-        names = {name for source in (text, *used) for name in _VAR.findall(source)}
+        names = {name for source in (text, *used) for name in vars_in(source)}
         inlined = (p for p in dag.parents_of(node) if p.is_ephemeral or p.kind == "function")
         content = (
             node.code if node.kind != "seed" else seed_content(invocation, node),

@@ -50,11 +50,13 @@ def has_commit(sql: str, syntax: Syntax) -> bool:
 
 def consists_of(sql: str, verbs: Collection[str], syntax: Syntax) -> bool:
     """Whether every statement starts with one of the verbs, whatever its strings say."""
-    is_start = True
+    is_start, last_end = True, sql.rstrip("; \n").rfind(";")
     for token in syntax.tokens(sql):
         if is_start and token.key != ";" and token.key not in verbs:
             return False
         is_start = token.key == ";"
+        if token.start > last_end:  # the last statement has started, and may be megabytes long
+            break
     return True
 
 
