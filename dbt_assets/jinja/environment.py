@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.util import cache_from_source
 from pathlib import Path
-from types import MethodType
+from types import FunctionType, MethodDescriptorType, MethodType
 from typing import Any, Literal, Protocol
 
 import jinja2
@@ -18,7 +18,7 @@ from jinja2.utils import missing
 from dbt_assets.core.errors import TemplateError
 from dbt_assets.jinja.code_cache import CodeCache
 from dbt_assets.jinja.conversions import CONVERSIONS, converted
-from dbt_assets.jinja.limits import LimitedContext, LimitedSandbox
+from dbt_assets.jinja.limits import CALL_STEPS, LimitedContext, LimitedSandbox
 from dbt_assets.jinja.short_cuts import ShortCutGenerator
 
 Mode = Literal["text", "native", "lenient"]
@@ -33,6 +33,8 @@ class Names(Protocol):
 
 class Namespace(Mapping[str, Any]):
     """A mapping whose values are made on demand. Templates cannot reach names with a `_` first."""
+
+    _macros_found: Mapping[str, Any] = {}  # those that `_find` will always give
 
     @abstractmethod
     def _find(self, name: str) -> Any:
@@ -62,6 +64,7 @@ _SAFE_METHODS = frozenset(
 )
 _HARMLESS = frozenset((str, int, bool, float, list, dict, type(None), MethodType))
 _allowed: set[tuple[type, str]] = set()  # attributes that the sandbox has passed once
+_approved_methods: set[tuple[type, str]] = set()  # of a class, so the same for all its objects
 
 
 class _Sandbox(LimitedSandbox):
@@ -104,6 +107,24 @@ class _LazyContext(LimitedContext):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._made: Mapping[str, Any] = getattr(self.parent, "bound", {})  # by a scope, so far
+
+    def approved_method(self, obj: Any, name: str) -> Any:
+        """`approved` of an attribute, in one step if it is a known method or a package's macro."""
+        kind, budget = type(obj), self.budget
+        if budget.left >= CALL_STEPS:
+            if (kind, name) in _approved_methods:
+                budget.left -= CALL_STEPS
+                return getattr(obj, name)
+            if Namespace in kind.__mro__ and name in obj._macros_found:
+                budget.left -= CALL_STEPS
+                return obj._macros_found[name]
+        found = self.environment.getattr(obj, name)
+        approved = self.approved(found)
+        is_of_class = type(getattr(kind, name, None)) in (FunctionType, MethodDescriptorType)
+        is_method = is_of_class and getattr(found, "__self__", None) is obj
+        if approved is found and is_method and Namespace not in kind.__mro__:
+            _approved_methods.add((kind, name))
+        return approved
 
     def resolve(self, key: str) -> Any:
         if key in self._made and key not in self.vars:

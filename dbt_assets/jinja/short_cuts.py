@@ -30,9 +30,14 @@ class ShortCutGenerator(CountingGenerator, LeanGenerator):
         if forward_caller or has_reserved_name or node.dyn_args or node.dyn_kwargs:
             super().visit_Call(node, frame, forward_caller=forward_caller)
             return
-        self.write("context.approved(")
-        self.visit(node.node, frame)
-        self.write(")(")
+        if isinstance(node.node, nodes.Getattr):
+            self.write("context.approved_method(")
+            self.visit(node.node.node, frame)
+            self.write(f", {node.node.attr!r})(")
+        else:
+            self.write("context.approved(")
+            self.visit(node.node, frame)
+            self.write(")(")
         for argument in (*node.args, *node.kwargs):
             self.visit(argument, frame)
             self.write(", ")
@@ -42,6 +47,8 @@ class ShortCutGenerator(CountingGenerator, LeanGenerator):
         for macro in node.body:
             if isinstance(macro, nodes.Macro) and macro.name == ENTRY_POINT:
                 macro.body = list(self._with_returns(macro.body))
+                if self._returns.intersection(map(id, macro.body)):  # so its text is never used
+                    macro.body = list(self._with_returns(macro.body, keeps_text=False))
         super().visit_Template(node, frame)
 
     def visit_ExprStmt(self, node: nodes.ExprStmt, frame: Frame) -> None:
@@ -49,18 +56,22 @@ class ShortCutGenerator(CountingGenerator, LeanGenerator):
         self.write("return " if id(node) in self._returns else "")
         self.visit(node.node, frame)
 
-    def _with_returns(self, body: list[nodes.Node]) -> Iterator[nodes.Node]:
+    def _with_returns(
+        self, body: list[nodes.Node], keeps_text: bool = True
+    ) -> Iterator[nodes.Node]:
         """Find each `return` in the macro's own Python function. Others raise `Return`."""
         for statement in body:
             if isinstance(statement, nodes.If):
                 for branch in (statement, *statement.elif_):
-                    branch.body = list(self._with_returns(branch.body))
-                statement.else_ = list(self._with_returns(statement.else_))
+                    branch.body = list(self._with_returns(branch.body, keeps_text))
+                statement.else_ = list(self._with_returns(statement.else_, keeps_text))
             elif isinstance(statement, nodes.For) and not statement.recursive:
-                statement.body = list(self._with_returns(statement.body))
+                statement.body = list(self._with_returns(statement.body, keeps_text))
             elif isinstance(statement, nodes.ExprStmt):
                 statement = self._as_return(statement.node) or statement
             elif isinstance(statement, nodes.Output):
+                if not keeps_text and all(type(n) is nodes.TemplateData for n in statement.nodes):
+                    continue
                 for at, part in enumerate(statement.nodes):
                     if returning := self._as_return(part):
                         if before := statement.nodes[:at]:

@@ -32,19 +32,19 @@ class PackageMacros(Namespace):
         self._scope = scope
         self._package = package
         self._macros = scope.invocation.macros
-        self._found: dict[str, Callable[..., Any]] = {}
+        self._macros_found: dict[str, Callable[..., Any]] = {}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._macros.packages.get(self._package, ()))
 
     def _find(self, name: str) -> Any:
-        if name not in self._found:
+        if name not in self._macros_found:
             if (macro := self._macros.find(self._package, name)) is None:
                 return missing
             if macro.unique_id not in self._scope.called:  # from then on it needs no wrapper
                 return self._scope.macro(macro)
-            self._found[name] = self._scope.macro(macro)
-        return self._found[name]
+            self._macros_found[name] = self._scope.macro(macro)
+        return self._macros_found[name]
 
     def _lacks(self, name: str) -> TemplateError:
         if name in self._macros.packages[CORE]:

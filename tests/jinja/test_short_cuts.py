@@ -20,6 +20,10 @@ MACROS = """
         {% for item in tree recursive %}{{ return(item) if item is number else loop(item) }}{% endfor %}
     {%- endmacro %}
     {% macro the_rest(first) %}{{ return(varargs | length + kwargs | length) }}{% endmacro %}
+    {% macro silent(seen) %}a
+        {% for n in [1, 2] %}b{{ seen.append(n) }}{% if n %}c{% else %}d{% endif %}{% endfor %}
+        {% set kept %}e{% endset %}{{ return(kept ~ seen | join) }}f
+    {% endmacro %}
     {% macro not_given(value) %}{{ return(value is defined) }}{% endmacro %}
 """  # noqa: E501
 
@@ -34,6 +38,7 @@ def test_macros_return_and_take_arguments_as_in_jinja(project):
         "in_a_block()": "inner!",  # the nearest macro is the one that it leaves
         "in_a_tree([[[4], 5]])": "4",
         "the_rest(1, 2, 3, x=4)": "3",
+        "silent([])": "e12",
         "not_given()": "False",
     }
     found = evaluate(project, [f"dbt.string_literal({call})" for call in expected])
