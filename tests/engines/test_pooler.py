@@ -181,10 +181,11 @@ def test_what_is_read_with_a_commit_is_not_taken_for_a_cleanups_reply(project):
 def test_a_header_is_the_first_statement_of_its_transaction(project):
     header = "{{ config(sql_header='set transaction isolation level repeatable read;') }}"
     query = "select current_setting('transaction_isolation')"
-    project.write({"models/first.sql": "select 1 as id"})
-    project.write({"models/a.sql": f"{TABLE}{header} {query} from {{{{ ref('first') }}}}"})
-    project.run("run")
-    assert project.rows("a") == [("repeatable read",)]
+    project.write({"models/a.sql": f"{TABLE}{header} {query}"})
+    project.write({"models/b.sql": f"{TABLE}{header} {query} from {{{{ ref('a') }}}}"})
+    for _ in ("new", "replaced"):
+        project.run("run")
+        assert project.rows("a") == project.rows("b") == [("repeatable read",)]
 
 
 @pytest.mark.parametrize("append", [False, True])

@@ -46,7 +46,7 @@ BUDGETS = {  # the messages of a first build, and of a later one
     ),
 }
 ONE_TRANSACTION = ("view", "table", "described and granted")
-SHARED_LOCK = 5  # what the others cost more behind a pooler
+SHARED_LOCK = 4  # what the others cost more behind a pooler
 
 
 @pytest.fixture

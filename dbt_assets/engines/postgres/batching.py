@@ -12,7 +12,7 @@ How the lock is held differs between `direct.py` and `pooled.py`.
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from dbt_assets.core.errors import DatabaseError
 from dbt_assets.core.relation import Relation
@@ -223,13 +223,13 @@ class BatchingConnection(ViewKeepingConnection):
     @contextmanager
     def lock_to_build(self, relation: Relation, needs: LockNeeds) -> Iterator[None]:
         is_open = self.in_transaction or not self.is_idle  # a template may have left one so
-        is_lazy = self._can_lock_lazily(needs) and not is_open
+        if self._can_lock_lazily(needs) and not is_open:
+            lock: AbstractContextManager[object] = self._locking_lazily(relation)
+        else:
+            self.engine.catalog.get(relation)  # later, the listing would precede a `sql_header`
+            lock = super().lock_to_build(relation, needs)
         try:
-            with (
-                self._locking_lazily(relation)
-                if is_lazy
-                else super().lock_to_build(relation, needs)
-            ):
+            with lock:
                 yield
         finally:
             self._announced, self._answers = [], {}
