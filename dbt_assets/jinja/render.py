@@ -49,6 +49,8 @@ def render(
             parts.append(piece)
             continue
         template, context.vars[LITERALS] = templates[piece.source], piece.literals
+        for name, block in template.blocks.items():
+            context.blocks[name] = [block]
         try:
             parts += template.root_render_func(context)
         except Exception as error:

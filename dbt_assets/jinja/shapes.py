@@ -37,9 +37,13 @@ class ShapeParser(Parser):
 
     def parse(self) -> nodes.Template:
         template = super().parse()
-        # A name that is used here is looked up once, and macros within keep its value.
-        template.body.insert(0, nodes.ExprStmt(nodes.Name(LITERALS, "load"), lineno=1))
+        template.body.insert(0, _use_of_literals())
         return template
+
+    def parse_block(self) -> nodes.Block:
+        block = super().parse_block()  # Jinja makes a function of its own for it
+        block.body.insert(0, _use_of_literals())
+        return block
 
     def parse_primary(self, with_namespace: bool = False) -> nodes.Expr:
         if self.stream.current.type != "integer":
@@ -48,6 +52,11 @@ class ShapeParser(Parser):
         literal = self.free_identifier(place.lineno)
         literal.name = f"l_0_{LITERALS}[{place.value}]"
         return literal
+
+
+def _use_of_literals() -> nodes.Stmt:
+    """A name that a function uses at its start is looked up once, and macros within keep it."""
+    return nodes.ExprStmt(nodes.Name(LITERALS, "load"), lineno=1)
 
 
 @lru_cache(maxsize=16_384)

@@ -41,6 +41,14 @@ def test_a_template_renders_as_in_plain_jinja_both_whole_and_as_shapes(pieces):
     assert environment("text").from_string(template).render(names) == expected
 
 
+@given(*[st.sampled_from(PIECES)] * 3, st.sampled_from(["", "scoped"]))
+def test_a_named_block_renders_in_its_place(before, inside, after, scoped):
+    block = f"{{% block b {scoped} %}}{inside} {{{{ i }}}}{{% endblock %}}"
+    template = f"{before} {{% for i in [5] %}}{block}{{% endfor %}}{after}."
+    names = {"rows": [[1, 2]]}
+    assert render(template, names, HERE) == PLAIN.from_string(template).render(names)
+
+
 def test_a_block_that_sets_a_variable_can_read_its_earlier_value():
     template = "{% set q %}a{% endset %}{% set q %}({{ q }}){% endset %}{{ q }}"
     assert render(template, {}, HERE) == "(a)"
