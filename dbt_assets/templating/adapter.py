@@ -83,14 +83,12 @@ class Adapter:
         return self._engine.target.type
 
     def dispatch(self, macro_name: str, macro_namespace: str | None = None) -> Callable[..., Any]:
-        if type(macro_namespace) is str and (
-            known := self._dispatched.get((macro_name, macro_namespace))
-        ):
-            return known
         if "." in macro_name or not isinstance(macro_namespace or "", str):
             fix = "Write adapter.dispatch('macro_name', 'package_name')."
             raise TemplateError(f"Cannot dispatch '{macro_name}' like this.", fix=fix)
         key, scope = (macro_name, macro_namespace or None), self._scope
+        if key in self._dispatched:
+            return self._dispatched[key]
         macro = scope.invocation.macros.dispatch(*key, scope.node.package)
         function = scope.macro(macro)
         if macro.unique_id in scope.called:  # from then on it needs no wrapper
