@@ -15,7 +15,7 @@ import jinja2
 from dbt_assets.core import VERSION
 from dbt_assets.core.files import checksum
 
-FORMAT = 6  # of the file, and of the code that our generators write
+FORMAT = 7  # of the file, and of the code that our generators write
 MAX_BYTES = 64 * 2**20  # past this, it is mostly the code of former edits
 _HEADER = struct.Struct("<II")  # an entry's size and CRC: `marshal` is not safe on other bytes
 

@@ -126,6 +126,13 @@ class _LazyContext(LimitedContext):
             _approved_methods.add((kind, name))
         return approved
 
+    def derived(self, locals: dict[str, Any] | None = None) -> "_LazyContext":
+        """The context of a `scoped` block. Jinja's own way would copy every name."""
+        context = _LazyContext(self.environment, self.parent, self.name, {})
+        context.vars = self.vars | {k: v for k, v in (locals or {}).items() if v is not missing}
+        context.blocks, context.budget, context.eval_ctx = self.blocks, self.budget, self.eval_ctx
+        return context
+
     def resolve(self, key: str) -> Any:
         if key in self._made and key not in self.vars:
             return self._made[key]

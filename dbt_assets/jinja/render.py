@@ -42,15 +42,14 @@ def render(
         pieces, templates = pieces_of(source), compiled_shapes(source, mode)
     except (jinja2.TemplateSyntaxError, RecursionError, SyntaxError, UnicodeError):
         raise _syntax_error(source, where, source * is_verbatim) from None
-    context = _context(environment(mode), names)
+    blocks = {name: block for shape in templates.values() for name, block in shape.blocks.items()}
+    context = _context(environment(mode), names, blocks)
     parts: list[Any] = []
     for index, piece in enumerate(pieces):
         if isinstance(piece, str):
             parts.append(piece)
             continue
         template, context.vars[LITERALS] = templates[piece.source], piece.literals
-        for name, block in template.blocks.items():
-            context.blocks[name] = [block]
         try:
             parts += template.root_render_func(context)
         except Exception as error:
@@ -82,7 +81,7 @@ def compiled_macro(macro: Macro) -> jinja2.Template:
 def bind(macro: Macro, names: Names) -> Callable[..., Any]:
     """The macro as a function that sees `names`."""
     template = compiled_macro(macro)
-    context = _context(template.environment, names)
+    context = _context(template.environment, names, template.blocks)
     for _ in template.root_render_func(context):
         pass
     function = context.vars[ENTRY_POINT]
@@ -118,8 +117,8 @@ def check_syntax(macro: Macro) -> None:
         raise _syntax_error(source, macro.where, macro.source) from None
 
 
-def _context(sandbox: jinja2.Environment, names: Names) -> Context:
-    return sandbox.context_class(sandbox, cast("dict[str, Any]", names), None, {})
+def _context(sandbox: jinja2.Environment, names: Names, blocks: dict[str, Any]) -> Context:
+    return sandbox.context_class(sandbox, cast("dict[str, Any]", names), None, blocks)
 
 
 def _failing_line(error: Exception, template: jinja2.Template) -> int:

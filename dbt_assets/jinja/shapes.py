@@ -6,6 +6,7 @@ SQL. So `select * from {{ ref('a') }}` becomes some text, then the shape `{{ ref
 template would.
 """
 
+import re
 from ast import literal_eval
 from collections.abc import Iterator
 from functools import lru_cache
@@ -22,6 +23,7 @@ _CLOSERS = {"variable_end": "}}", "block_end": "%}"}
 _BLOCKS = ("autoescape", "block", "call", "filter", "for", "if", "set", "with")
 # A macro stays in one piece with all that can call it, since it needs its own piece's literals.
 _NESTING = dict.fromkeys((*_BLOCKS, "macro"), 1) | {f"end{name}": -1 for name in _BLOCKS}
+_NAMED_BLOCK = re.compile(r"\{%[-+]?\s*block\s")
 
 _Token = tuple[int, str, str]  # line, kind and text
 
@@ -70,6 +72,8 @@ def _split(template: str) -> Iterator[list[_Token]]:
     """Each outermost text, expression, statement or block."""
     piece: list[_Token] = []
     depth, is_setting = 0, False
+    # Any tag can render a named block, as `self.name()`, and it needs its own piece's literals.
+    stays_whole = _NAMED_BLOCK.search(template) is not None
     for token in environment("text").lex(template):
         _, kind, text = token
         if kind == "whitespace" or kind.startswith(("comment", "raw")):
@@ -81,7 +85,8 @@ def _split(template: str) -> Iterator[list[_Token]]:
             depth -= text == "="  # this kind of `set` has no body
             is_setting = False
         piece.append(token)
-        if depth <= 0 and (kind == "data" or kind in _CLOSERS):
+        may_end = piece[0][1] == "data" or not stays_whole
+        if depth <= 0 and may_end and (kind == "data" or kind in _CLOSERS):
             yield piece
             piece = []
     if piece:

@@ -61,6 +61,7 @@ class ShortCutGenerator(CountingGenerator, LeanGenerator):
     ) -> Iterator[nodes.Node]:
         """Find each `return` in the macro's own Python function. Others raise `Return`."""
         for statement in body:
+            unreached: list[nodes.Expr] = []
             if isinstance(statement, nodes.If):
                 for branch in (statement, *statement.elif_):
                     branch.body = list(self._with_returns(branch.body, keeps_text))
@@ -76,9 +77,13 @@ class ShortCutGenerator(CountingGenerator, LeanGenerator):
                     if returning := self._as_return(part):
                         if before := statement.nodes[:at]:
                             yield nodes.Output(before, lineno=statement.lineno)
+                        unreached = statement.nodes[at + 1 :]
                         statement = returning
                         break
             yield statement
+            # A macro takes `kwargs`, `varargs` or a `caller` if it names them, even past its end.
+            if kept := [part for part in unreached if type(part) is not nodes.TemplateData]:
+                yield nodes.Output(kept, lineno=statement.lineno)
 
     def _as_return(self, call: nodes.Node) -> nodes.ExprStmt | None:
         if not (isinstance(call, nodes.Call) and call.node == nodes.Name("return", "load")):

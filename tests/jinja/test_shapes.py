@@ -49,6 +49,26 @@ def test_a_named_block_renders_in_its_place(before, inside, after, scoped):
     assert render(template, names, HERE) == PLAIN.from_string(template).render(names)
 
 
+@pytest.mark.parametrize(
+    "template",
+    [
+        "a {% block b %}one{{ 5 }}{% endblock %} {{ self.b() }}",
+        "{%- block b %}one{% endblock %} {% if rows %}two {{ self.b() }}{% endif %}",
+        "a{# b #} {{ self.b() ~ 'c' }} {% if false %}{% block b %}one{% endblock %}{% endif %} d",
+    ],
+)
+def test_a_named_block_renders_its_own_text_again_through_self(template):
+    names = {"rows": [[1, 2]]}
+    assert render(template, names, HERE) == PLAIN.from_string(template).render(names)
+
+
+def test_a_scoped_block_of_a_model_sees_its_loop_and_dbts_names(project):
+    block = "{% block b scoped %}{{ i }} + {{ var('n', 10) }} + {% endblock %}"
+    project.write({"models/a.sql": "select {% for i in [1, 2] %}" + block + "{% endfor %} 0 as n"})
+    project.run("run")
+    assert project.rows("a") == [(23,)]
+
+
 def test_a_block_that_sets_a_variable_can_read_its_earlier_value():
     template = "{% set q %}a{% endset %}{% set q %}({{ q }}){% endset %}{{ q }}"
     assert render(template, {}, HERE) == "(a)"

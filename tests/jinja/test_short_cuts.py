@@ -24,6 +24,8 @@ MACROS = """
         {% for n in [1, 2] %}b{{ seen.append(n) }}{% if n %}c{% else %}d{% endif %}{% endfor %}
         {% set kept %}e{% endset %}{{ return(kept ~ seen | join) }}f
     {% endmacro %}
+    {% macro cut_short() %}{{ return("early") }} {{ varargs }}{{ kwargs }}{% endmacro %}
+    {% macro with_blocks(n) %}{% block a %}a{% endblock %}{% block b scoped %}{{ n }}{% endblock %}{% endmacro %}
     {% macro not_given(value) %}{{ return(value is defined) }}{% endmacro %}
 """  # noqa: E501
 
@@ -39,6 +41,8 @@ def test_macros_return_and_take_arguments_as_in_jinja(project):
         "in_a_tree([[[4], 5]])": "4",
         "the_rest(1, 2, 3, x=4)": "3",
         "silent([])": "e12",
+        "cut_short(1, x=2)": "early",
+        "with_blocks(3)": "a3",
         "not_given()": "False",
     }
     found = evaluate(project, [f"dbt.string_literal({call})" for call in expected])
